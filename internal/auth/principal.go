@@ -2,11 +2,13 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/tidemark-kafka/tidemark/internal/audit"
 	"github.com/tidemark-kafka/tidemark/internal/problem"
 )
 
@@ -40,6 +42,8 @@ type Principal struct {
 	KeyPrefix string
 	// Expires is when the credential ends; zero if it does not.
 	Expires time.Time
+	// Address is where the request came from.
+	Address string
 
 	readOnly   []string   // clusters that nobody may change
 	credential credential // its row in the store, if it has one
@@ -75,6 +79,14 @@ func (p *Principal) Check(action Action, cluster, topic string) error {
 		return problem.New(problem.Forbidden, "this needs the admin role on all clusters and topics, which %s does not have", p.Actor())
 	}
 	return problem.New(problem.Forbidden, "%s has no role that may %s %s", p.Actor(), verbs[action], describe(cluster, topic))
+}
+
+// MaySee reports whether the caller may read an audit entry.
+func (p *Principal) MaySee(e audit.Entry) bool {
+	if e.Cluster == "" {
+		return p.Can(Administer, All, All)
+	}
+	return p.Can(Read, e.Cluster, cmp.Or(e.Topic, All))
 }
 
 func (p *Principal) granted(action Action, cluster, topic string) bool {
@@ -125,7 +137,7 @@ type principalKey struct{}
 
 // With returns a context that carries the caller.
 func With(ctx context.Context, p *Principal) context.Context {
-	return context.WithValue(ctx, principalKey{}, p)
+	return context.WithValue(audit.WithActor(ctx, p.Actor(), p.Address), principalKey{}, p)
 }
 
 // From returns the caller, never nil: without one it is an anonymous caller with no rights.
