@@ -43,6 +43,12 @@ var errorKinds = map[sarama.KError]error{
 	sarama.ErrPolicyViolation:                    ErrRejected,
 	sarama.ErrTopicDeletionDisabled:              ErrRejected,
 	sarama.ErrNonEmptyGroup:                      ErrRejected,
+	sarama.ErrProducerFenced:                     ErrRejected,
+	sarama.ErrInvalidProducerEpoch:               ErrRejected,
+	sarama.ErrInvalidProducerIDMapping:           ErrRejected,
+	sarama.ErrInvalidTxnState:                    ErrRejected,
+	sarama.ErrInvalidTransactionTimeout:          ErrRejected,
+	sarama.ErrUnsupportedCompressionType:         ErrRejected,
 }
 
 var ownErrors = []error{
