@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tidemark-kafka/tidemark/handlers"
+	"github.com/tidemark-kafka/tidemark/internal/audit"
+	"github.com/tidemark-kafka/tidemark/internal/clusters"
+	"github.com/tidemark-kafka/tidemark/internal/config"
+	"github.com/tidemark-kafka/tidemark/internal/store"
+	"github.com/tidemark-kafka/tidemark/web"
+)
+
+// runConsole wires the console's parts together and serves until ctx ends or a
+// part fails. A demo, if there is one, runs beside it.
+func runConsole(ctx context.Context, cfg *config.Config, folder string, demo func(context.Context, *handlers.App) error) (err error) {
+	if cfg.LogFormat == "json" {
+		slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
+	}
+	if err := makeDataDir(&cfg.Server, folder); err != nil {
+		return err
+	}
+	server, err := web.Listen(&cfg.Server)
+	if err != nil {
+		return err
+	}
+	// Whatever runs in the background joins this group, and ends with ctx.
+	background, ctx := errgroup.WithContext(ctx)
+	app := &handlers.App{Config: cfg, URL: server.URL, Demo: demo != nil, Stopping: ctx.Done()}
+
+	if app.Store, err = store.Open(ctx, string(cfg.Database), cfg.DataDir); err != nil {
+		return err
+	}
+	defer func() { _ = app.Store.Close() }()
+	app.Audit = audit.New(app.Store)
+
+	if app.Clusters, err = clusters.OpenAll(cfg); err != nil {
+		return err
+	}
+	defer app.Clusters.Close()
+
+	if demo != nil {
+		background.Go(func() error { return demo(ctx, app) })
+	}
+	background.Go(func() error { return server.Serve(ctx, web.Router(app)) })
+	return background.Wait()
+}
+
+// makeDataDir creates the data folder, by default among the user's settings.
+func makeDataDir(cfg *config.Server, folder string) error {
+	if cfg.DataDir == "" {
+		parent, err := os.UserConfigDir()
+		if err != nil {
+			return err
+		}
+		cfg.DataDir = filepath.Join(parent, folder)
+	}
+	return os.MkdirAll(cfg.DataDir, 0o700)
+}

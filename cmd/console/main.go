@@ -1,0 +1,29 @@
+// Command console is Tidemark: the web console, its demo and its command-line tools.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type commands struct {
+	Serve   serveCommand   `cmd:"" help:"Run the console on your Kafka clusters."`
+	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	parsed := kong.Parse(&commands{},
+		kong.Name("console"),
+		kong.Description("Tidemark shows Kafka topics as live tables, changes them safely and streams them to browsers."),
+		kong.DefaultEnvars("TIDEMARK"),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	)
+	parsed.FatalIfErrorf(parsed.Run())
+}

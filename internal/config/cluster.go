@@ -1,0 +1,90 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+
+	"github.com/tidemark-kafka/tidemark/kafkacore"
+)
+
+// DefaultCluster names the cluster that flags describe.
+const DefaultCluster = "default"
+
+// Cluster holds one cluster's settings. A cluster in the file's list gets no
+// flag defaults, so the zero value of each field must be its default.
+type Cluster struct {
+	Name     string `kong:"-" yaml:"name"`
+	Kafka    `yaml:",inline"`
+	ReadOnly bool    `help:"Refuse every write to the cluster." yaml:"read-only"`
+	Topics   []Topic `kong:"-" yaml:"topics"`
+}
+
+// Topic holds the settings of the topics that match a pattern.
+type Topic struct {
+	// Name is a topic's name, or a pattern in which * stands for any text.
+	Name string `yaml:"name"`
+	// Partitioner places new keys: murmur2 like Java's client, or crc32 like librdkafka.
+	Partitioner string `yaml:"partitioner"`
+}
+
+var partitioners = map[string]kafkacore.Partitioner{"": kafkacore.Murmur2, "murmur2": kafkacore.Murmur2, "crc32": kafkacore.CRC32}
+
+// Partitioner returns the way a topic's new keys are placed.
+func (c *Cluster) Partitioner(topic string) kafkacore.Partitioner {
+	return partitioners[c.Topic(topic).Partitioner]
+}
+
+// Topic returns the first entry that matches the topic, or one with nothing set.
+func (c *Cluster) Topic(name string) Topic {
+	for _, topic := range c.Topics {
+		if matches, _ := path.Match(topic.Name, name); matches {
+			return topic
+		}
+	}
+	return Topic{}
+}
+
+var (
+	clusterName  = regexp.MustCompile(`^\w[\w.-]{0,62}$`)
+	topicPattern = regexp.MustCompile(`^[\w.*-]+$`)
+)
+
+// AllClusters returns the clusters to serve, in the order they were given.
+func (c *Config) AllClusters() ([]Cluster, error) {
+	all := slices.Clone(c.Clusters)
+	if c.Default.given() {
+		first := c.Default
+		first.Name = cmp.Or(first.Name, DefaultCluster)
+		all = slices.Insert(all, 0, first)
+	} else if len(all) == 0 {
+		return nil, errors.New("no cluster is given: use --brokers, --kafka-properties or --config")
+	} else if c.Default.ReadOnly {
+		for i := range all {
+			all[i].ReadOnly = true
+		}
+	}
+	if !c.Default.given() && len(c.Default.Topics) > 0 {
+		return nil, errors.New("topics is set outside any cluster: move it into an entry of clusters")
+	}
+	for i, cluster := range all {
+		switch {
+		case !clusterName.MatchString(cluster.Name):
+			return nil, fmt.Errorf("each cluster needs a name of letters, digits and . _ -, which %q is not", cluster.Name)
+		case slices.ContainsFunc(all[:i], func(c Cluster) bool { return c.Name == cluster.Name }):
+			return nil, fmt.Errorf("two clusters are named %q", cluster.Name)
+		}
+		for _, topic := range cluster.Topics {
+			if !topicPattern.MatchString(topic.Name) {
+				return nil, fmt.Errorf("cluster %s: each entry of topics needs a name such as rates or rates*, which %q is not", cluster.Name, topic.Name)
+			}
+			if partitioners[topic.Partitioner] == nil {
+				return nil, fmt.Errorf("cluster %s, topic %s: partitioner must be murmur2 or crc32, not %q", cluster.Name, topic.Name, topic.Partitioner)
+			}
+		}
+	}
+	return all, nil
+}

@@ -1,0 +1,80 @@
+// Package config holds the console's settings. Each is a flag, a TIDEMARK_
+// variable and a key of the YAML file, which win in that order.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/tidemark-kafka/tidemark/internal/secret"
+	"github.com/tidemark-kafka/tidemark/internal/units"
+)
+
+// Config is all that the console runs on.
+type Config struct {
+	File   string `name:"config" placeholder:"FILE" help:"YAML file of settings." yaml:"-"`
+	Server `yaml:",inline"`
+
+	// Default is the cluster that flags and top-level keys describe.
+	Default  Cluster   `embed:"" yaml:",inline"`
+	Clusters []Cluster `kong:"-" yaml:"clusters"`
+}
+
+// Server holds the settings that belong to no cluster.
+type Server struct {
+	Listen         string       `default:"127.0.0.1:8080" help:"Address to serve on." yaml:"listen"`
+	BasePath       string       `placeholder:"/PATH" help:"Path to serve under, behind a proxy." yaml:"base-path"`
+	PublicURL      string       `name:"public-url" placeholder:"URL" help:"The console's address as browsers see it." yaml:"public-url"`
+	TLSCert        string       `name:"tls-cert" placeholder:"FILE" help:"PEM certificate chain; turns on HTTPS and HTTP/2." yaml:"tls-cert"`
+	TLSKey         string       `name:"tls-key" placeholder:"FILE" help:"PEM key of that certificate." yaml:"tls-key"`
+	TrustedProxies []Network    `placeholder:"CIDR" help:"Proxies whose X-Forwarded-For and X-Forwarded-Proto are believed." yaml:"trusted-proxies"`
+	DataDir        string       `placeholder:"DIR" help:"Folder for the console's own data." yaml:"data-dir"`
+	Database       secret.Value `placeholder:"URL" help:"PostgreSQL URL, in place of SQLite in the data folder." yaml:"database"`
+	CacheMemory    units.Size   `default:"1GiB" help:"Memory for all topic caches together." yaml:"cache-memory"`
+	LogFormat      string       `default:"text" enum:"text,json" help:"Log as text or json." yaml:"log-format"`
+}
+
+// Network is an address or a CIDR range.
+type Network struct{ netip.Prefix }
+
+// UnmarshalText reads "10.0.0.0/8" or "10.0.0.7".
+func (n *Network) UnmarshalText(text []byte) error {
+	if addr, err := netip.ParseAddr(string(text)); err == nil {
+		n.Prefix = netip.PrefixFrom(addr, addr.BitLen())
+		return nil
+	}
+	return n.Prefix.UnmarshalText(text)
+}
+
+var basePath = regexp.MustCompile(`^(/[\w~-][\w.~-]*)*$`)
+
+// Check refuses settings that cannot work, and gives paths their one form:
+// BasePath and PublicURL have no closing slash, and PublicURL ends in BasePath.
+func (s *Server) Check() error {
+	if (s.TLSCert == "") != (s.TLSKey == "") {
+		return errors.New("tls-cert and tls-key go together")
+	}
+	if s.BasePath = strings.Trim(s.BasePath, "/"); s.BasePath != "" {
+		s.BasePath = "/" + s.BasePath
+	}
+	if s.PublicURL != "" {
+		public, err := url.Parse(s.PublicURL)
+		if err != nil || public.Host == "" || public.Scheme != "http" && public.Scheme != "https" {
+			return fmt.Errorf("public-url %q is not a URL such as https://kafka.example.com", s.PublicURL)
+		}
+		if path := strings.TrimRight(public.Path, "/"); s.BasePath == "" {
+			s.BasePath = path
+		} else if path != "" && path != s.BasePath {
+			return fmt.Errorf("public-url ends in %s, but base-path is %s", path, s.BasePath)
+		}
+		s.PublicURL = public.Scheme + "://" + public.Host + s.BasePath
+	}
+	if !basePath.MatchString(s.BasePath) {
+		return fmt.Errorf("base-path %q may hold only letters, digits and . _ ~ - between slashes", s.BasePath)
+	}
+	return nil
+}

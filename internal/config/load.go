@@ -1,0 +1,99 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+	"go.yaml.in/yaml/v3"
+)
+
+// Load lays the file under the flags and variables that were parsed into c.
+func (c *Config) Load(parsed *kong.Context) error {
+	if c.File != "" {
+		if err := ReadYAML(c.File, c); err != nil {
+			return err
+		}
+		if err := reapply(parsed); err != nil {
+			return err
+		}
+	}
+	return c.Check()
+}
+
+// Connection holds the flags of a command that works on one cluster.
+type Connection struct {
+	File    string `name:"config" placeholder:"FILE" help:"YAML file of settings."`
+	Which   string `name:"cluster" placeholder:"NAME" help:"The cluster to use, if there are several."`
+	Cluster `embed:""`
+}
+
+// Load makes c.Cluster the chosen cluster of the file, under the flags and variables.
+func (c *Connection) Load(parsed *kong.Context) error {
+	file := Config{Default: c.Cluster}
+	if c.File != "" {
+		if err := ReadYAML(c.File, &file); err != nil {
+			return err
+		}
+	}
+	all, err := file.AllClusters()
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, cluster := range all {
+		names = append(names, cluster.Name)
+	}
+	chosen := slices.Index(names, c.Which)
+	if c.Which == "" && len(all) == 1 {
+		chosen = 0
+	}
+	if chosen < 0 {
+		return fmt.Errorf("choose one of these with --cluster: %s", strings.Join(names, ", "))
+	}
+	c.Cluster = all[chosen]
+	return reapply(parsed)
+}
+
+// reapply puts variables and then flags back over what a file has set.
+func reapply(parsed *kong.Context) error {
+	for _, flag := range parsed.Flags() {
+		if slices.ContainsFunc(flag.Envs, func(name string) bool { return os.Getenv(name) != "" }) {
+			if err := flag.Reset(); err != nil {
+				return err
+			}
+		}
+	}
+	_, err := parsed.Apply()
+	return err
+}
+
+var unknownField = regexp.MustCompile(`field (.+) not found in type .*`)
+
+// ReadYAML decodes a file into value. An unknown key is an error that names it.
+func ReadYAML(path string, value any) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	decoder := yaml.NewDecoder(file)
+	decoder.KnownFields(true)
+	err = decoder.Decode(value)
+	if mistakes, ok := errors.AsType[*yaml.TypeError](err); ok {
+		err = errors.New(unknownField.ReplaceAllString(strings.Join(mistakes.Errors, "\n"), `unknown key "$1"`))
+	}
+	var more any
+	if err == nil && (decoder.Decode(&more) != io.EOF && more != nil) {
+		err = errors.New("a line of --- starts a second document, which would be ignored")
+	}
+	if err != nil && err != io.EOF {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}

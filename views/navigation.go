@@ -1,0 +1,22 @@
+package views
+
+import "github.com/tidemark-kafka/tidemark/internal/auth"
+
+// link is an entry of the navigation, shown to those who may do its action.
+type link struct {
+	label, icon, path string
+	action            auth.Action
+}
+
+// clusterLinks lead to pages below /c/{cluster}.
+var clusterLinks = []link{
+	{"Topics", "table", "/topics", auth.Read},
+}
+
+// consoleLinks lead to pages that belong to no cluster.
+var consoleLinks = []link{}
+
+// topicTabs lead to pages below /c/{cluster}/topics/{topic}.
+var topicTabs = []link{
+	{"State", "", "", auth.Read},
+}
