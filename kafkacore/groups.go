@@ -258,10 +258,7 @@ func (c *Cluster) coordinator(ctx context.Context, group string) (string, error)
 	if _, err := c.metadata(ctx, []string{}); err != nil {
 		return "", err
 	}
-	c.mu.Lock()
-	contact := c.contacts[0]
-	c.mu.Unlock()
-	response, err := ask(ctx, c, contact, (*sarama.Broker).FindCoordinator, &sarama.FindCoordinatorRequest{Version: 3, CoordinatorKey: group})
+	response, err := ask(ctx, c, c.nearest(), (*sarama.Broker).FindCoordinator, &sarama.FindCoordinatorRequest{Version: 3, CoordinatorKey: group})
 	if err != nil {
 		return "", err
 	}

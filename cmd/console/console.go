@@ -43,6 +43,9 @@ func runConsole(ctx context.Context, cfg *config.Config, folder string, demo fun
 		return err
 	}
 	defer app.Clusters.Close()
+	for _, c := range app.Clusters {
+		background.Go(func() error { return c.Watch(ctx, app.Store, cfg.ExitOnKafkaDown) })
+	}
 
 	if demo != nil {
 		background.Go(func() error { return demo(ctx, app) })

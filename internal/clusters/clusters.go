@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidemark-kafka/tidemark/internal/config"
 	"github.com/tidemark-kafka/tidemark/internal/format"
+	"github.com/tidemark-kafka/tidemark/internal/health"
 	"github.com/tidemark-kafka/tidemark/internal/problem"
 	"github.com/tidemark-kafka/tidemark/kafkacore"
 )
@@ -18,6 +19,8 @@ type Cluster struct {
 	Kafka    *kafkacore.Cluster
 	Producer *kafkacore.Producer
 	Formats  *format.Formats
+	// Health knows nothing until it is run, which only the console does.
+	Health *health.Monitor
 }
 
 // Open prepares one cluster. It does not wait for Kafka.
@@ -26,7 +29,7 @@ func Open(settings config.Cluster) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Name: settings.Name, ReadOnly: settings.ReadOnly, Settings: settings, Kafka: kafka}
+	c := &Cluster{Name: settings.Name, ReadOnly: settings.ReadOnly, Settings: settings, Kafka: kafka, Health: health.NewMonitor(kafka)}
 	if c.Producer, err = kafka.NewProducer(kafkacore.ProducerOptions{Partitioner: settings.Partitioner}); err != nil {
 		return nil, err
 	}

@@ -1,0 +1,90 @@
+package health
+
+import (
+	"math"
+	"strconv"
+	"time"
+)
+
+// Unknown is the value of a Count or Rate that Kafka did not give us.
+const Unknown = -1
+
+// Count is a number of bytes, records or replicas. Unknown is null in JSON.
+type Count int64
+
+// Known reports whether c is a number.
+func (c Count) Known() bool { return c >= 0 }
+
+// MarshalJSON writes the number, or null.
+func (c Count) MarshalJSON() ([]byte, error) {
+	if !c.Known() {
+		return []byte("null"), nil
+	}
+	return strconv.AppendInt(nil, int64(c), 10), nil
+}
+
+// plus adds what is known: the sum is Unknown only if both are.
+func plus[N Count | Rate](a, b N) N {
+	if a < 0 || b < 0 {
+		return max(a, b)
+	}
+	return a + b
+}
+
+// between counts the offsets from one up to another, either of which may be -1.
+func between(from, to int64) Count {
+	if from < 0 || to < 0 {
+		return Unknown
+	}
+	return Count(max(0, to-from))
+}
+
+// Rate is records a second. Unknown is null in JSON.
+type Rate float64
+
+// Known reports whether r is a number.
+func (r Rate) Known() bool { return r >= 0 }
+
+// MarshalJSON writes the number to two decimals, or null.
+func (r Rate) MarshalJSON() ([]byte, error) {
+	if !r.Known() {
+		return []byte("null"), nil
+	}
+	return strconv.AppendFloat(nil, math.Round(float64(r)*100)/100, 'f', -1, 64), nil
+}
+
+const (
+	historyLength   = 180 // samples: a quarter of an hour
+	partitionLength = 24  // there are many more partitions than topics
+)
+
+// Trend holds a figure's last samples, oldest first. It ends at the snapshot's
+// last sample and leaves out leading zeros, so what is idle costs no memory.
+//
+// Snapshots share a trend's array. That is safe because only the newest is ever extended.
+type Trend[N Count | Rate] []N
+
+func (t Trend[N]) extend(sample N, length int) Trend[N] {
+	t = t[max(0, len(t)+1-length):]
+	for len(t) > 0 && t[0] == 0 {
+		t = t[1:]
+	}
+	if len(t) == 0 && sample <= 0 {
+		return nil
+	}
+	return append(t, sample)
+}
+
+// addTo adds the known samples to sum, with both ends aligned.
+func (t Trend[N]) addTo(sum []N) {
+	for i := 1; i <= min(len(t), len(sum)); i++ {
+		sum[len(sum)-i] = plus(sum[len(sum)-i], t[len(t)-i])
+	}
+}
+
+// sample is one moment at which trends were extended.
+type sample struct {
+	time  time.Time
+	down  bool
+	first bool // it follows none that could be measured, so it has no rate
+}
