@@ -13,6 +13,7 @@ CREATE TABLE users (
     name          TEXT NOT NULL UNIQUE,
     password_hash TEXT NOT NULL DEFAULT '',
     subject       TEXT UNIQUE, -- issuer and subject, for users of single sign-on
+    sso_groups    TEXT,
     grants        TEXT NOT NULL,
     revision      BIGINT NOT NULL DEFAULT 0,
     created_at    BIGINT NOT NULL,

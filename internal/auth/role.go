@@ -47,13 +47,15 @@ var weakestRole = map[Action]Role{
 }
 
 // Grant gives a role on some topics of some clusters. In its patterns, * stands
-// for any run of characters. An empty list covers everything.
+// for any run of characters. A list that is left out covers everything.
 type Grant struct {
-	Role     Role     `json:"role" yaml:"role"`
-	Clusters []string `json:"clusters,omitempty" yaml:"clusters"`
-	Topics   []string `json:"topics,omitempty" yaml:"topics"`
+	Role     Role     `json:"role" yaml:"role" required:"" help:"stream, viewer, editor or admin."`
+	Clusters []string `json:"clusters,omitempty" yaml:"clusters" placeholder:"PATTERN" help:"Clusters that the role holds in; all if unset."`
+	Topics   []string `json:"topics,omitempty" yaml:"topics" placeholder:"PATTERN" help:"Topics that the role holds on, such as rates*; all if unset."`
 	// Decrypt gives a role below admin the right to see encrypted values in clear.
-	Decrypt bool `json:"decrypt,omitempty" yaml:"decrypt"`
+	Decrypt bool `json:"decrypt,omitempty" yaml:"decrypt" help:"Also allow seeing encrypted values in clear."`
+
+	ceiling *Grant // what the giver of the grant may give
 }
 
 var patternSyntax = regexp.MustCompile(`^[a-zA-Z0-9._*-]{1,249}$`)
@@ -62,6 +64,9 @@ var patternSyntax = regexp.MustCompile(`^[a-zA-Z0-9._*-]{1,249}$`)
 func (g Grant) Validate() error {
 	if !slices.Contains(Roles, g.Role) {
 		return problem.New(problem.Invalid, "role %q is unknown: use stream, viewer, editor or admin", g.Role)
+	}
+	if g.Topics != nil && len(g.Topics) == 0 || g.Clusters != nil && len(g.Clusters) == 0 {
+		return problem.New(problem.Invalid, "an empty list of topics or clusters is ambiguous: name some, or write * for all")
 	}
 	for _, pattern := range slices.Concat(g.Clusters, g.Topics) {
 		if !patternSyntax.MatchString(pattern) {
@@ -91,6 +96,9 @@ func listOr(items []string, none string) string {
 }
 
 func (g Grant) allows(action Action, cluster, topic string) bool {
+	if g.ceiling != nil && !g.ceiling.allows(action, cluster, topic) {
+		return false
+	}
 	weakest, known := weakestRole[action]
 	strong := known && slices.Index(Roles, g.Role) >= slices.Index(Roles, weakest)
 	return (strong || action == Decrypt && g.Decrypt) && covers(g.Clusters, cluster) && covers(g.Topics, topic)

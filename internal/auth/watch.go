@@ -2,8 +2,11 @@ package auth
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"sync"
+
+	"github.com/tidemark-kafka/tidemark/internal/store"
 )
 
 // The causes of a context from Watch.
@@ -49,4 +52,59 @@ type watch struct {
 
 type watcher struct {
 	open sync.Map // of *watch
+	wake chan struct{}
+}
+
+// endingAccess runs a transaction that may end or change somebody's access.
+// This replica's watches hear of it at once, the others' at their next poll.
+func (s *Service) endingAccess(ctx context.Context, work func(*sql.Tx) error) error {
+	err := s.db.Tx(ctx, func(tx *sql.Tx) error {
+		// The row's lock also makes such transactions take turns.
+		if _, err := tx.ExecContext(ctx, `UPDATE access_state SET epoch = epoch + 1`); err != nil {
+			return err
+		}
+		return work(tx)
+	})
+	select {
+	case s.watcher.wake <- struct{}{}:
+	default:
+	}
+	return err
+}
+
+// endWatches reads the epoch and, only if some watch has not been checked since
+// it moved, the live credentials: two queries at most, however many watch.
+func (s *Service) endWatches(ctx context.Context) error {
+	var epoch int64
+	if err := s.db.QueryRowContext(ctx, `SELECT epoch FROM access_state`).Scan(&epoch); err != nil {
+		return err
+	}
+	var stale []*watch
+	for key := range s.watcher.open.Range {
+		if w := key.(*watch); w.epoch != epoch {
+			stale = append(stale, w)
+		}
+	}
+	if len(stale) == 0 {
+		return nil
+	}
+	live, err := store.All(ctx, s.db, func(c *credential) []any { return []any{&c.id, &c.revision} }, `
+		SELECT hash, revision FROM sessions JOIN users ON users.id = user_id
+		UNION ALL SELECT id, 0 FROM tokens`)
+	if err != nil {
+		return err
+	}
+	revisions := make(map[string]int64, len(live))
+	for _, c := range live {
+		revisions[c.id] = c.revision
+	}
+	for _, w := range stale {
+		if revision, ok := revisions[w.id]; !ok {
+			w.cancel(ErrRevoked)
+		} else if revision != w.revision {
+			w.cancel(ErrChanged)
+		}
+		w.epoch = epoch
+	}
+	return nil
 }

@@ -9,11 +9,11 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/tidemark-kafka/tidemark/e2e/need"
 	"github.com/tidemark-kafka/tidemark/internal/store"
 )
 
@@ -37,22 +37,6 @@ func Open(t testing.TB, databaseURL, dataDir string) *store.DB {
 	return db
 }
 
-// PostgresTool returns the path of one of PostgreSQL's programs. Where it is
-// not installed the test is skipped, or under CI=true fails.
-func PostgresTool(t testing.TB, name string) string {
-	t.Helper()
-	if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/" + name); len(found) > 0 {
-		return found[len(found)-1]
-	}
-	path, err := exec.LookPath(name)
-	if err != nil && os.Getenv("CI") == "true" {
-		t.Fatalf("PostgreSQL is not installed: %v", err)
-	} else if err != nil {
-		t.Skip("PostgreSQL is not installed")
-	}
-	return path
-}
-
 var server struct {
 	once    sync.Once
 	sockets string
@@ -63,8 +47,8 @@ var server struct {
 // PostgresURL creates an empty database on a server that lives as long as the test binary.
 func PostgresURL(t testing.TB) string {
 	t.Helper()
-	initdb, pgCtl := PostgresTool(t, "initdb"), PostgresTool(t, "pg_ctl")
-	server.once.Do(func() { server.err = start(initdb, pgCtl) })
+	bin := need.PostgreSQL(t)
+	server.once.Do(func() { server.err = start(bin) })
 	if server.err != nil {
 		t.Fatal(server.err)
 	}
@@ -85,15 +69,15 @@ func PostgresURL(t testing.TB) string {
 // The server listens on a socket in its own folder only.
 const supervise = `
 dir=$(mktemp -d /tmp/tidemark-pg.XXXXXX) && cd "$dir" || exit
-trap '"$2" stop -D data -m immediate >/dev/null 2>&1; rm -rf "$dir"' EXIT
+trap '"$1/pg_ctl" stop -D data -m immediate >/dev/null 2>&1; rm -rf "$dir"' EXIT
 trap exit INT TERM HUP
-{ "$1" -D data -U tidemark -A trust -E UTF8 --no-locale --no-sync &&
-  "$2" start -D data -w -t 300 -o "-F -h '' -k $dir"; } >log 2>&1 || { cat log; exit; }
+{ "$1/initdb" -D data -U tidemark -A trust -E UTF8 --no-locale --no-sync &&
+  "$1/pg_ctl" start -D data -w -t 300 -o "-F -h '' -k $dir"; } >log 2>&1 || { cat log; exit; }
 echo "$dir"
 read -r _`
 
-func start(initdb, pgCtl string) error {
-	args := []string{"sh", "-c", supervise, "sh", initdb, pgCtl}
+func start(bin string) error {
+	args := []string{"sh", "-c", supervise, "sh", bin}
 	if os.Geteuid() == 0 { // PostgreSQL refuses to run as root
 		args = append([]string{"runuser", "-u", "nobody", "--"}, args...)
 	}

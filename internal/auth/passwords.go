@@ -1,0 +1,99 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"net/http"
+	"sync"
+	"unicode/utf8"
+
+	"golang.org/x/crypto/bcrypt"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/tidemark-kafka/tidemark/internal/audit"
+	"github.com/tidemark-kafka/tidemark/internal/problem"
+)
+
+// MinPassword is the least number of characters in a password.
+const MinPassword = 12
+
+var errWrongPassword = problem.New(problem.Unauthorized, "the name or the password is wrong")
+
+// passwordBytes is the same however a keyboard composes accents, and within
+// bcrypt's 72 bytes however long the password.
+func passwordBytes(password string) []byte { return []byte(digest(norm.NFKC.String(password))) }
+
+func hashPassword(password string) (string, error) {
+	if utf8.RuneCountInString(password) < MinPassword {
+		return "", problem.New(problem.Invalid, "a password needs %d characters or more", MinPassword)
+	}
+	hash, err := bcrypt.GenerateFromPassword(passwordBytes(password), bcrypt.DefaultCost)
+	return string(hash), err
+}
+
+// decoy is checked in place of a missing hash, so that timing does not tell which names exist.
+var decoy = sync.OnceValue(func() string {
+	hash, _ := hashPassword(newID())
+	return hash
+})
+
+// checkPassword is throttled, and audits a wrong password under action.
+func (s *Service) checkPassword(ctx context.Context, action, name, password string) (User, error) {
+	u, err := s.User(ctx, name)
+	if err != nil && problem.Of(err).Kind != problem.NotFound {
+		return u, err
+	}
+	attempt := newAttempt(foldName(name), From(ctx).Address)
+	if err := attempt.count(ctx, s.db); err != nil {
+		return u, err
+	}
+	if bcrypt.CompareHashAndPassword([]byte(cmp.Or(u.passwordHash, decoy())), passwordBytes(password)) != nil || !u.HasPassword() {
+		// An unknown name is not kept: it is often a password typed in the wrong field.
+		s.recordAs(ctx, u.Name, audit.Entry{Action: action, Detail: "wrong name or password", Err: errWrongPassword})
+		return u, errWrongPassword
+	}
+	return u, attempt.forgive(ctx, s.db)
+}
+
+// SignIn starts a session if the password is right.
+func (s *Service) SignIn(w http.ResponseWriter, r *http.Request, name, password string) error {
+	u, err := s.checkPassword(r.Context(), "session.signin", name, password)
+	if err != nil {
+		return err
+	}
+	return s.startSession(w, r, u, "password")
+}
+
+// ChangePassword sets the caller's password and ends their other sessions.
+func (s *Service) ChangePassword(ctx context.Context, current, next string) error {
+	p := From(ctx)
+	if p.Kind != Person {
+		return problem.New(problem.Forbidden, "a token has no password")
+	}
+	hash, err := hashPassword(next)
+	if err != nil {
+		return err
+	}
+	u, err := s.checkPassword(ctx, "user.password", p.Name, current)
+	if err == errWrongPassword {
+		return problem.New(problem.Invalid, "the current password is wrong")
+	} else if err != nil {
+		return err
+	}
+	err = s.endingAccess(ctx, func(tx *sql.Tx) error { return replacePassword(ctx, tx, u.id, hash, p.credential.id) })
+	s.audit.Record(ctx, audit.Entry{Action: "user.password", Detail: u.Name, Err: err})
+	return err
+}
+
+// replacePassword also ends every other way in that the user had, but for one session.
+func replacePassword(ctx context.Context, tx *sql.Tx, userID, hash, keepSession string) error {
+	if _, err := tx.ExecContext(ctx, `UPDATE users SET password_hash = $1 WHERE id = $2`, hash, userID); err != nil {
+		return err
+	}
+	if _, err := tx.ExecContext(ctx, `DELETE FROM links WHERE user_id = $1`, userID); err != nil {
+		return err
+	}
+	_, err := tx.ExecContext(ctx, `DELETE FROM sessions WHERE user_id = $1 AND hash <> $2`, userID, keepSession)
+	return err
+}
