@@ -11,6 +11,7 @@ import (
 )
 
 type commands struct {
+	Demo    demoCommand    `cmd:"" help:"Run the console on an embedded broker with sample data."`
 	Serve   serveCommand   `cmd:"" help:"Run the console on your Kafka clusters."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }

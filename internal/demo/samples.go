@@ -1,0 +1,8 @@
+package demo
+
+var samples = []sample{
+	rates,
+	customers,
+	flags,
+	orders,
+}
