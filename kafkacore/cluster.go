@@ -22,6 +22,8 @@ type Cluster struct {
 	mu       sync.Mutex
 	idle     map[string][]*connection // by address
 	contacts []string                 // whom to ask for metadata, best first
+
+	tails tails
 }
 
 // Connect checks the configuration and returns at once. Connections open on

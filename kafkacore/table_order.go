@@ -1,0 +1,157 @@
+package kafkacore
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"sort"
+	"sync/atomic"
+)
+
+const orderChunk = 512
+
+// keyOrder lists the index slots of the current entries by key, in chunks so
+// that one insertion moves little. There is always at least one chunk, and
+// only a lone chunk may be empty.
+type keyOrder struct {
+	chunks [][]uint32
+	keyOf  func(slot uint32) []byte
+	edits  atomic.Int64 // since a reader last used it
+}
+
+// place is a position in the order. Its index may be the chunk's length.
+type place struct{ chunk, index int }
+
+// seek returns the place of the first key that is not below key.
+func (o *keyOrder) seek(key []byte) place {
+	c := sort.Search(len(o.chunks)-1, func(i int) bool { return bytes.Compare(o.keyOf(o.chunks[i+1][0]), key) > 0 })
+	chunk := o.chunks[c]
+	return place{c, sort.Search(len(chunk), func(i int) bool { return bytes.Compare(o.keyOf(chunk[i]), key) >= 0 })}
+}
+
+// update notes that the key's current entry went from one slot to another; -1 is none.
+func (o *keyOrder) update(key []byte, from, to int) {
+	at := o.seek(key)
+	chunk := o.chunks[at.chunk]
+	switch {
+	case from < 0:
+		chunk = slices.Insert(chunk, at.index, uint32(to))
+	case to < 0:
+		chunk = slices.Delete(chunk, at.index, at.index+1)
+	default:
+		chunk[at.index] = uint32(to)
+	}
+	o.chunks[at.chunk] = chunk
+	if len(chunk) >= 2*orderChunk {
+		o.chunks = slices.Replace(o.chunks, at.chunk, at.chunk+1, slices.Clone(chunk[:orderChunk]), slices.Clone(chunk[orderChunk:]))
+	} else if len(chunk) == 0 && len(o.chunks) > 1 {
+		o.chunks = slices.Delete(o.chunks, at.chunk, at.chunk+1)
+	}
+}
+
+// each visits, in order and a run at a time, the slots of the keys in a range.
+func (o *keyOrder) each(keys KeyRange, visit func(slots []uint32) bool) {
+	o.edits.Store(0)
+	from, to := place{}, place{len(o.chunks) - 1, len(o.chunks[len(o.chunks)-1])}
+	if len(keys.From) > 0 {
+		from = o.seek(keys.From)
+	}
+	if keys.To != nil {
+		to = o.seek(keys.To)
+	}
+	for c := from.chunk; c <= to.chunk; c++ {
+		run := o.chunks[c]
+		if c == to.chunk {
+			run = run[:to.index]
+		}
+		if c == from.chunk {
+			run = run[min(from.index, len(run)):]
+		}
+		if !visit(run) {
+			return
+		}
+	}
+}
+
+// sortItem carries eight bytes of its key, so that sorting seldom visits the slabs.
+type sortItem struct {
+	digits uint64
+	slot   uint32
+	length uint32
+}
+
+func newKeyOrder(items []sortItem, keyOf func(slot uint32) []byte) *keyOrder {
+	o := &keyOrder{keyOf: keyOf}
+	o.sort(items, make([]sortItem, len(items)), 0)
+	for some := range slices.Chunk(items, orderChunk) {
+		chunk := make([]uint32, len(some))
+		for i, item := range some {
+			chunk[i] = item.slot
+		}
+		o.chunks = append(o.chunks, chunk)
+	}
+	if len(items) == 0 {
+		o.chunks = [][]uint32{nil}
+	}
+	return o
+}
+
+// sort orders keys that agree in their first depth bytes, taking a short key as padded with zeros.
+func (o *keyOrder) sort(items, spare []sortItem, depth int) {
+	var longest uint32
+	var varying uint64
+	for i := range items {
+		key := o.keyOf(items[i].slot)
+		var digits [8]byte
+		copy(digits[:], key[min(depth, len(key)):])
+		items[i].digits, items[i].length = binary.BigEndian.Uint64(digits[:]), uint32(len(key))
+		longest, varying = max(longest, items[i].length), varying|(items[i].digits^items[0].digits)
+	}
+	if int(longest) <= depth {
+		slices.SortFunc(items, func(a, b sortItem) int { return cmp.Compare(a.length, b.length) })
+		return
+	}
+	sortDigits(items, spare[:len(items)], varying)
+	for len(items) > 0 {
+		n := 1
+		for n < len(items) && items[n].digits == items[0].digits {
+			n++
+		}
+		if n > 1 {
+			o.sort(items[:n], spare, depth+8)
+		}
+		items = items[n:]
+	}
+}
+
+// sortDigits is a radix sort that skips the bytes in which all items agree.
+func sortDigits(items, spare []sortItem, varying uint64) {
+	if len(items) < 128 {
+		slices.SortFunc(items, func(a, b sortItem) int { return cmp.Compare(a.digits, b.digits) })
+		return
+	}
+	from, to := items, spare
+	for shift := 0; shift < 64; shift += 8 {
+		if byte(varying>>shift) == 0 {
+			continue
+		}
+		var starts [256]int
+		for _, item := range from {
+			starts[byte(item.digits>>shift)]++
+		}
+		sum := 0
+		for digit, count := range starts {
+			starts[digit], sum = sum, sum+count
+		}
+		for _, item := range from {
+			digit := byte(item.digits >> shift)
+			to[starts[digit]] = item
+			starts[digit]++
+		}
+		from, to = to, from
+	}
+	if &from[0] != &items[0] {
+		copy(items, from)
+	}
+}
