@@ -9,5 +9,6 @@ func (r router) consoleRoutes(app *handlers.App) {
 	r.get("/healthz", auth.Open, app.Alive)
 	r.get("/readyz", auth.Open, app.Ready)
 	r.get("/static/*", auth.Open, app.Static)
+	r.get(api+"/openapi.yaml", auth.SignedIn, r.openAPI)
 	r.get("/", auth.SignedIn, app.Home)
 }
