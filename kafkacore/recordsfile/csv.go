@@ -92,27 +92,15 @@ func (t *table) repeatsHeader(r row) bool {
 
 func (t *table) checkShape(r row) error {
 	switch cells := len(r.cells); {
-	case r.width() > len(t.columns):
-		return lineError(r.line, "%d cells, but the header on line %d has %d; a cell with %q in it needs quotes, and a title above the header needs an empty row below it",
-			r.width(), t.header.line, len(t.columns), t.rows.separator)
+	case r.width() > len(t.columns) || cells > len(t.header.cells):
+		return lineError(r.line, "%d cells, but the header on line %d has %d; a cell with %q in it needs quotes (a decimal comma too), and a title above the header needs an empty row below it",
+			cells, t.header.line, len(t.columns), t.rows.separator)
 	case cells < len(t.columns):
 		return lineError(r.line, "%d cells, but the header on line %d has %d", cells, t.header.line, len(t.columns))
-	case cells > len(t.header.cells) && t.rows.separator[0] == ',' && splitDecimal(r):
-		return lineError(r.line, "%d cells, but the header on line %d has %d; a number with a decimal comma needs quotes", cells, t.header.line, len(t.header.cells))
 	case len(r.cells[t.key]) == 0:
 		return lineError(r.line, "the key column %q is empty", t.columns[t.key].Name)
 	}
 	return nil
-}
-
-// splitDecimal reports whether two neighbouring cells could be halves of one number.
-func splitDecimal(r row) bool {
-	for i := 1; i < len(r.cells); i++ {
-		if commaNumber.Match(slices.Concat(r.cells[i-1], []byte(","), r.cells[i])) {
-			return true
-		}
-	}
-	return false
 }
 
 // object builds the row's value.
