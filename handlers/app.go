@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 
 	"github.com/tidemark-kafka/tidemark/internal/audit"
+	"github.com/tidemark-kafka/tidemark/internal/auth"
 	"github.com/tidemark-kafka/tidemark/internal/clusters"
 	"github.com/tidemark-kafka/tidemark/internal/config"
 	"github.com/tidemark-kafka/tidemark/internal/store"
@@ -26,6 +27,7 @@ type App struct {
 	Clusters clusters.Set
 	Store    *store.DB
 	Audit    *audit.Log
+	Auth     *auth.Service
 }
 
 // Func is a handler. Its error becomes a problem document or an error page.

@@ -4,7 +4,8 @@
 -- replicas learn of it by reading one number.
 CREATE TABLE access_state (
     epoch      BIGINT NOT NULL,
-    cookie_key BYTEA
+    cookie_key BYTEA,
+    url        TEXT NOT NULL DEFAULT '' -- the console's address, for the links that commands print
 );
 INSERT INTO access_state (epoch) VALUES (0);
 

@@ -14,7 +14,11 @@ var clusterLinks = []link{
 }
 
 // consoleLinks lead to pages that belong to no cluster.
-var consoleLinks = []link{}
+var consoleLinks = []link{
+	{"Audit log", "list", "/audit", auth.Read},
+	{"Users", "users", "/users", auth.Administer},
+	{"Tokens", "key", "/tokens", auth.Administer},
+}
 
 // topicTabs lead to pages below /c/{cluster}/topics/{topic}.
 var topicTabs = []link{

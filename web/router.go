@@ -9,7 +9,6 @@ import (
 
 	"github.com/tidemark-kafka/tidemark/handlers"
 	"github.com/tidemark-kafka/tidemark/internal/auth"
-	"github.com/tidemark-kafka/tidemark/internal/problem"
 )
 
 // Path prefixes. The access check sees the {cluster} and {topic} of a route.
@@ -28,10 +27,11 @@ func Router(app *handlers.App) http.Handler {
 
 func routes(app *handlers.App) *chi.Mux {
 	r := router{mux: chi.NewRouter(), app: app}
-	r.mux.Use(safeHeaders, behindProxies(&app.Config.Server))
+	r.mux.Use(safeHeaders, behindProxies(&app.Config.Server), crossOrigin(app.Auth))
 	r.mux.NotFound(r.route(auth.Open, handlers.NoRoute, nil).ServeHTTP)
 
 	r.consoleRoutes(app)
+	r.accessRoutes(app)
 
 	return r.mux
 }
@@ -64,20 +64,10 @@ type route struct {
 	action auth.Action
 }
 
-var sameOrigin = http.NewCrossOriginProtection()
-
-// route holds the one access check that every request passes.
 func (r router) route(action auth.Action, handle handlers.Func, options []option) route {
 	serve := func(w http.ResponseWriter, req *http.Request) {
-		var err error
-		if sameOrigin.Check(req) != nil {
-			err = problem.New(problem.Forbidden, "a page of another origin may not send this request")
-		}
-		cluster, topic := handlers.Param(req, "cluster"), handlers.Param(req, "topic")
-		if err == nil {
-			err = auth.From(req.Context()).Check(action, cluster, topic)
-		}
-		r.app.Serve(w, req, handle, err)
+		req, refusal := r.admit(req, action)
+		r.app.Serve(w, req, handle, refusal)
 	}
 	return route{limited(http.HandlerFunc(serve), options), action}
 }

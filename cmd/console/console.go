@@ -43,6 +43,10 @@ func runConsole(ctx context.Context, cfg *config.Config, folder string, demo fun
 		return err
 	}
 	defer app.Clusters.Close()
+	if err := openAccess(ctx, app); err != nil {
+		return err
+	}
+	background.Go(func() error { app.Auth.Run(ctx); return nil })
 	for _, c := range app.Clusters {
 		background.Go(func() error { return c.Watch(ctx, app.Store, cfg.ExitOnKafkaDown) })
 	}

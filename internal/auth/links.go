@@ -85,7 +85,7 @@ func (s *Service) newLink(ctx context.Context, q store.Querier, name string, set
 	code, hash := newSecret("")
 	_, err = q.ExecContext(ctx, `INSERT INTO links (hash, user_id, sets_password, expires_at) VALUES ($1, $2, $3, $4)`,
 		hash, u.id, setsPassword, time.Now().Add(linkLifetime).UnixMilli())
-	return cmp.Or(s.site.PublicURL, s.site.BasePath) + LinkPath + "?code=" + code, err
+	return cmp.Or(s.site.PublicURL, "http://127.0.0.1:8080") + LinkPath + "?code=" + code, err
 }
 
 // Link is a one-time link that can still be used.

@@ -65,23 +65,19 @@ func (s *Service) SignIn(w http.ResponseWriter, r *http.Request, name, password 
 	return s.startSession(w, r, u, "password")
 }
 
-// ChangePassword sets the caller's password and ends their other sessions.
-func (s *Service) ChangePassword(ctx context.Context, current, next string) error {
-	p := From(ctx)
-	if p.Kind != Person {
-		return problem.New(problem.Forbidden, "a token has no password")
-	}
+// ChangePassword sets a user's password and ends their sessions, except the caller's.
+func (s *Service) ChangePassword(ctx context.Context, name, current, next string) error {
 	hash, err := hashPassword(next)
 	if err != nil {
 		return err
 	}
-	u, err := s.checkPassword(ctx, "user.password", p.Name, current)
+	u, err := s.checkPassword(ctx, "user.password", name, current)
 	if err == errWrongPassword {
 		return problem.New(problem.Invalid, "the current password is wrong")
 	} else if err != nil {
 		return err
 	}
-	err = s.endingAccess(ctx, func(tx *sql.Tx) error { return replacePassword(ctx, tx, u.id, hash, p.credential.id) })
+	err = s.endingAccess(ctx, func(tx *sql.Tx) error { return replacePassword(ctx, tx, u.id, hash, From(ctx).credential.id) })
 	s.audit.Record(ctx, audit.Entry{Action: "user.password", Detail: u.Name, Err: err})
 	return err
 }

@@ -23,8 +23,10 @@ import (
 
 // Site is what access needs to know of the console around it.
 type Site struct {
-	BasePath  string
-	PublicURL string   // the console's address for people, base path included
+	BasePath string
+	// PublicURL is the console's address for people, base path included.
+	// A command leaves it empty, and gets that of the console that started last.
+	PublicURL string
 	ReadOnly  []string // names of clusters
 }
 
@@ -49,10 +51,20 @@ func New(ctx context.Context, db *store.DB, config Config, site Site) (*Service,
 	}
 	config.SessionLifetime = cmp.Or(config.SessionLifetime, units.Duration(12*time.Hour))
 	s := &Service{db: db, audit: audit.New(db), config: config, site: site, watcher: &watcher{wake: make(chan struct{}, 1)}}
-	var err error
-	s.cookies, err = loadCookies(ctx, db, site.BasePath)
-	return s, err
+	key := make([]byte, 64)
+	_, _ = rand.Read(key) // never fails
+	err := db.QueryRowContext(ctx, `
+		UPDATE access_state SET cookie_key = COALESCE(cookie_key, $1), url = COALESCE(NULLIF($2, ''), url)
+		RETURNING cookie_key, url`, key, site.PublicURL).Scan(&key, &s.site.PublicURL)
+	if err != nil {
+		return nil, err
+	}
+	s.cookies = newCookies(key, site.BasePath)
+	return s, nil
 }
+
+// Unused reports whether no console has ever run on the store.
+func (s *Service) Unused() bool { return s.site.PublicURL == "" }
 
 // Identify returns the sender of a request, who may be anonymous. A token that
 // is sent but not valid is an Unauthorized problem. The principal is never nil.

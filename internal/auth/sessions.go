@@ -3,7 +3,6 @@ package auth
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"database/sql"
 	"errors"
 	"net/http"
@@ -24,16 +23,10 @@ type cookies struct {
 
 const sessionCookie = "session"
 
-func loadCookies(ctx context.Context, db *store.DB, basePath string) (*cookies, error) {
-	key := make([]byte, 64)
-	_, _ = rand.Read(key) // never fails
-	err := db.QueryRowContext(ctx, `UPDATE access_state SET cookie_key = COALESCE(cookie_key, $1) RETURNING cookie_key`, key).Scan(&key)
-	if err != nil {
-		return nil, err
-	}
+func newCookies(key []byte, basePath string) *cookies {
 	c := &cookies{store: sessions.NewCookieStore(key[:32], key[32:]), suffix: digest(string(key))[:6], path: cmp.Or(basePath, "/")}
 	c.store.MaxAge(0) // what a cookie holds carries its own expiry
-	return c, nil
+	return c
 }
 
 func (c *cookies) name(kind string) string { return "tidemark_" + kind + "_" + c.suffix }

@@ -20,8 +20,8 @@ import (
 type TokenSpec struct {
 	Name      string `json:"name" arg:"" help:"What the token is for."`
 	Grant     `embed:""`
-	KeyPrefix string         `json:"keyPrefix" placeholder:"TEXT" help:"Limit a stream token to keys that start with this."`
-	ExpiresIn units.Duration `json:"expiresIn" placeholder:"DURATION" help:"Lifetime, such as 24h or 90d; unlimited if unset."`
+	KeyPrefix string          `json:"keyPrefix" placeholder:"TEXT" help:"Limit a stream token to keys that start with this."`
+	ExpiresIn *units.Duration `json:"expiresIn" placeholder:"DURATION" help:"Lifetime, such as 24h or 90d; unlimited if unset."`
 }
 
 // Token is a bearer token. Only the one that CreateToken returns holds the secret.
@@ -53,6 +53,8 @@ func (spec *TokenSpec) validate() error {
 		return problem.New(problem.Invalid, "a token needs a name of up to 100 characters, on one line")
 	case !plainText(spec.KeyPrefix, 1000):
 		return problem.New(problem.Invalid, "a key prefix is up to 1,000 characters of text, on one line")
+	case spec.ExpiresIn != nil && *spec.ExpiresIn <= 0:
+		return problem.New(problem.Invalid, "a lifetime must be above zero; leave it out for a token that never expires")
 	case spec.KeyPrefix != "" && spec.Role != Streamer:
 		return problem.New(problem.Invalid, "only a token with the stream role can be limited to a key prefix")
 	}
@@ -72,8 +74,8 @@ func (s *Service) CreateToken(ctx context.Context, spec TokenSpec) (Token, error
 	text, hash := newSecret("tmk_")
 	t := Token{ID: newID(), Secret: text, Name: spec.Name, Grant: spec.Grant, KeyPrefix: spec.KeyPrefix,
 		CreatedBy: From(ctx).Actor(), CreatedAt: time.Now().UTC().Truncate(time.Millisecond)}
-	if spec.ExpiresIn != 0 {
-		t.ExpiresAt = t.CreatedAt.Add(time.Duration(spec.ExpiresIn))
+	if spec.ExpiresIn != nil {
+		t.ExpiresAt = t.CreatedAt.Add(time.Duration(*spec.ExpiresIn))
 	}
 	_, err := s.db.ExecContext(ctx, `INSERT INTO tokens (`+tokenColumns+`, hash) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
 		append(t.columns(), hash)...)

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/tidemark-kafka/tidemark/internal/auth"
 	"github.com/tidemark-kafka/tidemark/internal/secret"
 	"github.com/tidemark-kafka/tidemark/internal/units"
 )
@@ -18,6 +19,7 @@ import (
 type Config struct {
 	File   string `name:"config" placeholder:"FILE" help:"YAML file of settings." yaml:"-"`
 	Server `yaml:",inline"`
+	Auth   auth.Config `embed:"" yaml:",inline"`
 
 	// Default is the cluster that flags and top-level keys describe.
 	Default  Cluster   `embed:"" yaml:",inline"`

@@ -1,0 +1,60 @@
+package web
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/go-chi/cors"
+
+	"github.com/tidemark-kafka/tidemark/handlers"
+	"github.com/tidemark-kafka/tidemark/internal/audit"
+	"github.com/tidemark-kafka/tidemark/internal/auth"
+	"github.com/tidemark-kafka/tidemark/internal/problem"
+)
+
+var sameOrigin = http.NewCrossOriginProtection()
+
+// admit is the one access check that every request passes. It returns the
+// request with its caller, and the refusal if there is one.
+func (r router) admit(req *http.Request, action auth.Action) (*http.Request, error) {
+	// Probes and static files must not depend on the store, so they get no caller.
+	if path := req.URL.Path; action == auth.Open && (path == "/healthz" || path == "/readyz" || strings.HasPrefix(path, "/static/")) {
+		return req, nil
+	}
+	caller, err := r.app.Auth.Identify(req)
+	req = req.WithContext(auth.With(req.Context(), caller))
+	if err != nil && action != auth.Open {
+		return req, err
+	}
+	// Browsers attach cookies unasked, but never a bearer token.
+	if _, bearer := auth.BearerToken(req); (!bearer || err != nil) && sameOrigin.Check(req) != nil {
+		return req, problem.New(problem.Forbidden, "a page of another origin may not send this request")
+	}
+	cluster, topic := handlers.Param(req, "cluster"), handlers.Param(req, "topic")
+	err = caller.Check(action, cluster, topic)
+	// Stream tokens are held by the public, who must not be able to fill the log.
+	if err != nil && req.Method != http.MethodGet && caller.Can(auth.Read, auth.Any, auth.Any) {
+		detail := req.Method + " " + chi.RouteContext(req.Context()).RoutePattern()
+		r.app.Audit.Record(req.Context(), audit.Entry{Action: "access.deny", Cluster: cluster, Topic: topic, Detail: detail, Err: err})
+	}
+	return req, err
+}
+
+// crossOrigin lets the configured sites call the API. It never allows
+// cookies, so such a site acts with its own token or not at all.
+func crossOrigin(service *auth.Service) func(http.Handler) http.Handler {
+	return cors.Handler(cors.Options{
+		AllowOriginFunc: func(r *http.Request, origin string) bool {
+			rest, _ := strings.CutPrefix(r.URL.Path, api+"/clusters/")
+			if cluster, route, _ := strings.Cut(rest, "/"); cluster != "" && route == "stream" {
+				return service.AllowsOrigin(origin, cluster, r.URL.Query()["topic"])
+			}
+			return strings.HasPrefix(r.URL.Path, api+"/") && service.AllowsOrigin(origin, "", nil)
+		},
+		AllowedMethods: []string{http.MethodGet, http.MethodPost, http.MethodPatch, http.MethodDelete},
+		AllowedHeaders: []string{"Authorization", "Content-Type", "Last-Event-ID", "Cache-Control"},
+		ExposedHeaders: []string{"Retry-After", "Location", "Content-Disposition"},
+		MaxAge:         600,
+	})
+}
