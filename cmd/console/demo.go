@@ -45,9 +45,13 @@ func (c *demoCommand) Run(ctx context.Context, parsed *kong.Context) error {
 		return err
 	}
 	return runConsole(ctx, &c.Config, demoFolder, func(ctx context.Context, app *handlers.App) error {
-		env := &demo.Env{Config: app.Config, Cluster: app.Clusters[0], URL: app.URL}
+		env := &demo.Env{Config: app.Config, Cluster: app.Clusters[0], Auth: app.Auth, URL: app.URL}
 		return demo.Run(ctx, env, func() error {
-			_, err := fmt.Printf("The demo is ready. Kafka is at %s, and the data is in %s\n", strings.Join(c.Default.Brokers, ","), c.DataDir)
+			link, err := app.Auth.Welcome(ctx, true)
+			if err == nil {
+				_, err = fmt.Printf("The demo is ready. Kafka is at %s, and the data is in %s\nThis link signs you in, once:\n\n  %s\n\n",
+					strings.Join(c.Default.Brokers, ","), c.DataDir, link)
+			}
 			return err
 		})
 	})

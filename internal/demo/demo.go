@@ -30,6 +30,7 @@ type sample struct {
 type Env struct {
 	Config  *config.Config
 	Cluster *clusters.Cluster
+	Auth    *auth.Service
 	URL     string // the console's
 }
 

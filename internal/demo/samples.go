@@ -5,4 +5,5 @@ var samples = []sample{
 	customers,
 	flags,
 	orders,
+	access,
 }
