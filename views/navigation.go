@@ -11,6 +11,7 @@ type link struct {
 // clusterLinks lead to pages below /c/{cluster}.
 var clusterLinks = []link{
 	{"Topics", "table", "/topics", auth.Read},
+	{"Policies", "shield", "/policies", auth.Manage},
 }
 
 // consoleLinks lead to pages that belong to no cluster.
@@ -23,4 +24,5 @@ var consoleLinks = []link{
 // topicTabs lead to pages below /c/{cluster}/topics/{topic}.
 var topicTabs = []link{
 	{"State", "", "", auth.Read},
+	{"Policy", "", "/policy", auth.Read},
 }

@@ -13,6 +13,7 @@ import (
 type commands struct {
 	Demo    demoCommand    `cmd:"" help:"Run the console on an embedded broker with sample data."`
 	Serve   serveCommand   `cmd:"" help:"Run the console on your Kafka clusters."`
+	Policy  policyCommand  `cmd:"" help:"Show or apply topic policies."`
 	User    userCommand    `cmd:"" help:"Manage users: add, reset a password, print a sign-in link."`
 	Token   tokenCommand   `cmd:"" help:"Make, list and revoke tokens."`
 	Version versionCommand `cmd:"" help:"Print the version."`

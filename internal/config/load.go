@@ -82,9 +82,17 @@ func ReadYAML(path string, value any) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	decoder := yaml.NewDecoder(file)
+	if err := DecodeYAML(file, value); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+// DecodeYAML is ReadYAML for text that is not in a file.
+func DecodeYAML(text io.Reader, value any) error {
+	decoder := yaml.NewDecoder(text)
 	decoder.KnownFields(true)
-	err = decoder.Decode(value)
+	err := decoder.Decode(value)
 	if mistakes, ok := errors.AsType[*yaml.TypeError](err); ok {
 		err = errors.New(unknownField.ReplaceAllString(strings.Join(mistakes.Errors, "\n"), `unknown key "$1"`))
 	}
@@ -92,8 +100,8 @@ func ReadYAML(path string, value any) error {
 	if err == nil && (decoder.Decode(&more) != io.EOF && more != nil) {
 		err = errors.New("a line of --- starts a second document, which would be ignored")
 	}
-	if err != nil && err != io.EOF {
-		return fmt.Errorf("%s: %w", path, err)
+	if err == io.EOF {
+		return nil
 	}
-	return nil
+	return err
 }

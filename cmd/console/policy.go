@@ -1,0 +1,71 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/tidemark-kafka/tidemark/internal/auth"
+	"github.com/tidemark-kafka/tidemark/internal/clusters"
+	"github.com/tidemark-kafka/tidemark/internal/config"
+	"github.com/tidemark-kafka/tidemark/internal/policies"
+	"github.com/tidemark-kafka/tidemark/internal/remote"
+)
+
+type policyCommand struct {
+	Show  policyShow  `cmd:"" help:"Print topics' policies as a file that apply reads."`
+	Apply policyApply `cmd:"" help:"Set the configs that a YAML file names, and no others."`
+}
+
+type policyShow struct {
+	Topics []string `arg:"" default:"*" help:"Names, or patterns such as 'rates*'. All topics by default."`
+	All    bool     `help:"Include the configs that have the broker's default."`
+	config.Connection
+}
+
+func (c *policyShow) Run(ctx context.Context, parsed *kong.Context) error {
+	return withManager(ctx, &c.Connection, parsed, func(ctx context.Context, m policies.Manager) error {
+		return m.Show(ctx, os.Stdout, c.Topics, c.All)
+	})
+}
+
+type policyApply struct {
+	Policies []byte   `arg:"" name:"file" type:"filecontent" help:"The policy file, or - for standard input."`
+	DryRun   bool     `help:"Print what would change, and change nothing."`
+	Confirm  []string `placeholder:"TOPIC" help:"The topics that may lose data."`
+	remote.Console
+	config.Connection
+}
+
+func (c *policyApply) Run(ctx context.Context, parsed *kong.Context) error {
+	rules, err := policies.Parse(c.Policies)
+	if err != nil {
+		return err
+	}
+	var plans []policies.Plan
+	if c.Server != "" {
+		plans, err = policies.RunOn(ctx, c.Console, c.Which, c.DryRun, c.Confirm, c.Policies)
+	} else {
+		err = withManager(ctx, &c.Connection, parsed, func(ctx context.Context, m policies.Manager) (err error) {
+			plans, err = m.Run(ctx, c.DryRun, c.Confirm, rules...)
+			return err
+		})
+	}
+	if err != nil {
+		return err
+	}
+	return policies.Report(os.Stdout, plans, c.DryRun)
+}
+
+func withManager(ctx context.Context, connection *config.Connection, parsed *kong.Context, use func(context.Context, policies.Manager) error) error {
+	if err := connection.Load(parsed); err != nil {
+		return err
+	}
+	cluster, err := clusters.Open(connection.Cluster)
+	if err != nil {
+		return err
+	}
+	defer cluster.Close()
+	return use(auth.AsSystem(ctx, "command"), policies.Manager{Cluster: cluster})
+}
