@@ -28,6 +28,8 @@ type App struct {
 	Store    *store.DB
 	Audit    *audit.Log
 	Auth     *auth.Service
+
+	broadcasts broadcasts
 }
 
 // Func is a handler. Its error becomes a problem document or an error page.

@@ -11,6 +11,8 @@ type link struct {
 // clusterLinks lead to pages below /c/{cluster}.
 var clusterLinks = []link{
 	{"Topics", "table", "/topics", auth.Read},
+	{"Consumer groups", "layers", "/groups", auth.Read},
+	{"Health", "pulse", "/health", auth.Read},
 	{"Policies", "shield", "/policies", auth.Manage},
 }
 
@@ -25,4 +27,5 @@ var consoleLinks = []link{
 var topicTabs = []link{
 	{"State", "", "", auth.Read},
 	{"Policy", "", "/policy", auth.Read},
+	{"Consumers", "", "/groups", auth.Read},
 }

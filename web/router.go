@@ -27,10 +27,12 @@ func Router(app *handlers.App) http.Handler {
 
 func routes(app *handlers.App) *chi.Mux {
 	r := router{mux: chi.NewRouter(), app: app}
-	r.mux.Use(safeHeaders, behindProxies(&app.Config.Server), crossOrigin(app.Auth))
+	r.mux.Use(timed, safeHeaders, behindProxies(&app.Config.Server), crossOrigin(app.Auth))
 	r.mux.NotFound(r.route(auth.Open, handlers.NoRoute, nil).ServeHTTP)
 
 	r.consoleRoutes(app)
+	r.healthRoutes(app)
+	r.groupRoutes(app)
 	r.policyRoutes(app)
 	r.accessRoutes(app)
 

@@ -6,10 +6,20 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/tidemark-kafka/tidemark/internal/auth"
 	"github.com/tidemark-kafka/tidemark/internal/health"
 	"github.com/tidemark-kafka/tidemark/internal/store"
 	"github.com/tidemark-kafka/tidemark/kafkacore"
 )
+
+// Visible says which of the cluster's topics the caller may see.
+func (c *Cluster) Visible(ctx context.Context) health.Visible {
+	caller := auth.From(ctx)
+	if caller.Can(auth.Read, c.Name, auth.All) {
+		return nil
+	}
+	return func(topic string) bool { return caller.Can(auth.Read, c.Name, topic) }
+}
 
 // Timeline returns the cluster's outages in the store.
 func (c *Cluster) Timeline(db *store.DB) health.Timeline {

@@ -5,5 +5,6 @@ var samples = []sample{
 	customers,
 	flags,
 	orders,
+	invoicing,
 	access,
 }

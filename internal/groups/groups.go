@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tidemark-kafka/tidemark/internal/audit"
 	"github.com/tidemark-kafka/tidemark/internal/auth"
@@ -16,27 +17,49 @@ import (
 	"github.com/tidemark-kafka/tidemark/kafkacore"
 )
 
-// Visible says which of the cluster's topics the caller may see.
-func Visible(ctx context.Context, c *clusters.Cluster) health.Visible {
-	caller := auth.From(ctx)
-	if caller.Can(auth.Read, c.Name, auth.All) {
-		return nil
-	}
-	return func(topic string) bool { return caller.Can(auth.Read, c.Name, topic) }
+// List is the groups that a caller may see, by name.
+type List struct {
+	Groups []health.Group `json:"groups"`
+	// Incomplete says why groups may be missing.
+	Incomplete string `json:"incomplete,omitempty"`
+
+	Snapshot *health.Snapshot `json:"-"`
+	Topic    string           `json:"-"`
+	Text     string           `json:"-"`
 }
 
-// List returns the groups that the caller may see, by name, and the snapshot
-// they come from. With a topic, it returns that topic's groups and their lag in it.
-func List(ctx context.Context, c *clusters.Cluster, topic string) ([]health.Group, *health.Snapshot, error) {
-	visible := Visible(ctx, c)
-	if topic != "" {
-		if err := auth.From(ctx).Check(auth.Read, c.Name, topic); err != nil {
-			return nil, nil, err
-		}
-		visible = func(name string) bool { return name == topic }
+// Current lists the groups. With a topic, it lists that topic's groups and their lag in it.
+func Current(ctx context.Context, c *clusters.Cluster, topic string) (List, error) {
+	if err := auth.From(ctx).Check(auth.Read, c.Name, topic); err != nil {
+		return List{}, err
 	}
-	snapshot := c.Health.Fresh(ctx)
-	return snapshot.VisibleGroups(visible), snapshot, nil
+	snapshot, err := c.Health.Fresh(ctx)
+	if err != nil {
+		return List{}, err
+	}
+	if _, known := snapshot.Topic(topic); topic != "" && !known && snapshot.Reachable() {
+		_, err = c.Kafka.Topic(ctx, topic)
+	}
+	return In(ctx, c, snapshot, topic), err
+}
+
+// In is Current for a given snapshot.
+func In(ctx context.Context, c *clusters.Cluster, s *health.Snapshot, topic string) List {
+	visible := c.Visible(ctx)
+	if all := visible; topic != "" {
+		visible = func(name string) bool { return name == topic && all.Has(name) }
+	}
+	return List{Groups: s.VisibleGroups(visible), Incomplete: s.Lacks(health.GroupsGap), Snapshot: s, Topic: topic}
+}
+
+// Matching keeps the groups with the text in their name or in a topic's, in any case.
+func (l List) Matching(text string) List {
+	l.Text, text = text, strings.ToLower(strings.TrimSpace(text))
+	holds := func(name string) bool { return strings.Contains(strings.ToLower(name), text) }
+	l.Groups = slices.DeleteFunc(l.Groups, func(g health.Group) bool {
+		return !holds(g.Name) && !slices.ContainsFunc(g.Topics, func(t health.GroupTopic) bool { return holds(t.Name) })
+	})
+	return l
 }
 
 // Get describes a group, as far as the caller may see it.
@@ -48,7 +71,7 @@ func Get(ctx context.Context, c *clusters.Cluster, name string) (health.Group, e
 // describe gives one answer for a group that is missing and for one that is hidden.
 func describe(ctx context.Context, c *clusters.Cluster, name string) (whole, seen health.Group, err error) {
 	whole, err = c.Health.Group(ctx, name)
-	seen, visible := whole.Only(Visible(ctx, c))
+	seen, visible := whole.Only(c.Visible(ctx))
 	if errors.Is(err, kafkacore.ErrNotFound) || err == nil && !visible {
 		err = problem.New(problem.NotFound, "there is no consumer group named %q", name)
 	}
@@ -66,8 +89,8 @@ func Idle(g health.Group) error {
 	return nil
 }
 
-// MayDelete checks the caller's right to each of the group's topics, without naming one that they cannot see.
-func MayDelete(ctx context.Context, c *clusters.Cluster, g health.Group) error {
+// mayDelete checks the caller's right to each of the group's topics, without naming one that they cannot see.
+func mayDelete(ctx context.Context, c *clusters.Cluster, g health.Group) error {
 	caller := auth.From(ctx)
 	if len(g.Topics) == 0 || slices.ContainsFunc(g.Topics, func(t health.GroupTopic) bool { return !caller.Can(auth.Read, c.Name, t.Name) }) {
 		return caller.Check(auth.Manage, c.Name, auth.All)
@@ -86,7 +109,7 @@ func Delete(ctx context.Context, c *clusters.Cluster, log *audit.Log, name, conf
 	if err != nil {
 		return err
 	}
-	if err = MayDelete(ctx, c, g); err == nil {
+	if err = mayDelete(ctx, c, g); err == nil {
 		if err := Idle(g); err != nil {
 			return err
 		}

@@ -82,6 +82,30 @@ func (t Trend[N]) addTo(sum []N) {
 	}
 }
 
+// recent returns the last samples of the sum of some trends: as many as a partition keeps, if there are so many.
+func recent[N Count | Rate](s *Snapshot, trends ...Trend[N]) []N {
+	sum := baseline[N](s.samples[max(0, len(s.samples)-partitionLength):])
+	for _, t := range trends {
+		t.addTo(sum)
+	}
+	return sum
+}
+
+// RecentRate returns a topic's rate over the last two minutes.
+func (s *Snapshot) RecentRate(t Topic) []Rate { return recent(s, t.Trend) }
+
+// RecentLag returns a group's lag over the last two minutes.
+func (s *Snapshot) RecentLag(g Group) []Count {
+	var trends []Trend[Count]
+	for _, t := range g.Topics {
+		trends = append(trends, t.Trend)
+	}
+	return recent(s, trends...)
+}
+
+// RecentPartitionLag returns a group's lag in one partition over the last two minutes.
+func (s *Snapshot) RecentPartitionLag(p GroupPartition) []Count { return recent(s, p.Trend) }
+
 // sample is one moment at which trends were extended.
 type sample struct {
 	time  time.Time

@@ -136,6 +136,15 @@ func (g *Group) add(t GroupTopic) {
 	g.Topics, g.Lag, g.Partial = append(g.Topics, t), plus(g.Lag, t.Lag), g.Partial || t.Partial
 }
 
+// Partitions lists the group's progress in all its topics.
+func (g Group) Partitions() []GroupPartition {
+	partitions := []GroupPartition{}
+	for _, t := range g.Topics {
+		partitions = append(partitions, t.Partitions...)
+	}
+	return partitions
+}
+
 // Topic finds the group's progress in a topic.
 func (g Group) Topic(name string) (GroupTopic, bool) {
 	i, ok := slices.BinarySearchFunc(g.Topics, name, func(t GroupTopic, name string) int { return cmp.Compare(t.Name, name) })

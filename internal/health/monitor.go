@@ -89,11 +89,24 @@ func (m *Monitor) Watch() (*Snapshot, <-chan struct{}) {
 func (m *Monitor) Refresh(ctx context.Context) *Snapshot { return m.pollNow(ctx, true) }
 
 // Fresh returns a new snapshot if polling is quick on this cluster, else the last one.
-func (m *Monitor) Fresh(ctx context.Context) *Snapshot {
-	if last := m.Snapshot(); last.took > quickPoll {
-		return last
+func (m *Monitor) Fresh(ctx context.Context) (*Snapshot, error) {
+	last, err := m.First(ctx)
+	if err != nil || last.took > quickPoll {
+		return last, err
 	}
-	return m.pollNow(ctx, false)
+	return m.pollNow(ctx, false), nil
+}
+
+// First is Snapshot, but waits for the first poll if that is still under way.
+func (m *Monitor) First(ctx context.Context) (*Snapshot, error) {
+	if snapshot, changed := m.Watch(); snapshot.Status == "" {
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	return m.Snapshot(), nil
 }
 
 func (m *Monitor) pollNow(ctx context.Context, thorough bool) *Snapshot {

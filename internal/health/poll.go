@@ -80,7 +80,7 @@ func (p *poller) poll(ctx context.Context, last *Snapshot, due, thorough bool) *
 	next.noteGap("disk use and sizes", found.storageErr)
 	next.noteGap("offsets", found.offsetsErr)
 	next.noteGap("topic policies", p.policiesErr)
-	next.noteGap("consumer groups", found.groupsErr)
+	next.noteGap(GroupsGap, found.groupsErr)
 	return &next
 }
 

@@ -13,7 +13,8 @@ const (
 // Visible reports whether a viewer may see a topic. nil stands for one who may see all.
 type Visible func(topic string) bool
 
-func (v Visible) has(topic string) bool { return v == nil || v(topic) }
+// Has reports whether the topic is visible.
+func (v Visible) Has(topic string) bool { return v == nil || v(topic) }
 
 // Report is a snapshot summed up over the topics that one viewer may see.
 type Report struct {
@@ -49,9 +50,9 @@ type History struct {
 // Report sums up the snapshot for one viewer.
 func (s *Snapshot) Report(visible Visible) Report {
 	r := Report{Snapshot: s, Faults: []Fault{}}
-	rates := baseline[Rate](s)
+	rates := baseline[Rate](s.samples)
 	for _, t := range s.Topics {
-		if !visible.has(t.Name) {
+		if !visible.Has(t.Name) {
 			continue
 		}
 		r.TopicCount++
@@ -90,7 +91,7 @@ func (s *Snapshot) Report(visible Visible) Report {
 func (r *Report) countFaults(visible Visible) {
 	counts := map[FaultKind]Count{}
 	for _, f := range r.Snapshot.Faults {
-		if !visible.has(f.Topic) {
+		if !visible.Has(f.Topic) {
 			continue
 		}
 		counts[f.Kind]++
@@ -110,10 +111,10 @@ func top[T any, N cmp.Ordered](items []T, size func(T) N) []T {
 }
 
 // baseline has a zero for each sample, or Unknown where nothing could be measured.
-func baseline[N Count | Rate](s *Snapshot) []N {
+func baseline[N Count | Rate](samples []sample) []N {
 	_, isRate := any(N(0)).(Rate)
-	values := make([]N, len(s.samples))
-	for i, at := range s.samples {
+	values := make([]N, len(samples))
+	for i, at := range samples {
 		if at.down || isRate && at.first {
 			values[i] = Unknown
 		}
@@ -123,7 +124,7 @@ func baseline[N Count | Rate](s *Snapshot) []N {
 
 // LagHistory adds up the lag of some groups at each sample.
 func (s *Snapshot) LagHistory(groups ...Group) History {
-	h := History{Times: make([]int64, len(s.samples)), Lag: baseline[Count](s)}
+	h := History{Times: make([]int64, len(s.samples)), Lag: baseline[Count](s.samples)}
 	for i, at := range s.samples {
 		h.Times[i] = at.time.UnixMilli()
 	}

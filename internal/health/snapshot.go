@@ -36,6 +36,22 @@ type Gap struct {
 	Why  string `json:"why"`
 }
 
+// GroupsGap is the What of a gap in the list of groups.
+const GroupsGap = "consumer groups"
+
+// Lacks says why something is not known in full, or returns "".
+func (s *Snapshot) Lacks(what string) string {
+	if !s.Reachable() {
+		return "no broker answers"
+	}
+	for _, gap := range s.Gaps {
+		if gap.What == what {
+			return gap.Why
+		}
+	}
+	return ""
+}
+
 // BrokerState says whether a broker is at work.
 type BrokerState string
 

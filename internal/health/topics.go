@@ -87,3 +87,12 @@ func offsetAt(offsets kafkacore.Offsets, partition int) int64 {
 	}
 	return Unknown
 }
+
+// Written counts the offsets that the topic has ever given out.
+func (t Topic) Written() Count {
+	sum := Count(Unknown)
+	for _, end := range t.ends {
+		sum = plus(sum, Count(end))
+	}
+	return sum
+}
