@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-//go:embed css js vendor *.svg
+//go:embed css js vendor *.svg tidemark.js
 var embedded embed.FS
 
 type bundle struct {

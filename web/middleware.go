@@ -9,7 +9,7 @@ import (
 	"github.com/tidemark-kafka/tidemark/internal/config"
 )
 
-const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; " +
 	"connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 
 func safeHeaders(next http.Handler) http.Handler {

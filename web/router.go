@@ -31,6 +31,7 @@ func routes(app *handlers.App) *chi.Mux {
 	r.mux.NotFound(r.route(auth.Open, handlers.NoRoute, nil).ServeHTTP)
 
 	r.consoleRoutes(app)
+	r.browseRoutes(app)
 	r.healthRoutes(app)
 	r.groupRoutes(app)
 	r.policyRoutes(app)

@@ -12,6 +12,16 @@ export function toast(text, tone = "ok") {
 }
 
 /**
+ * Whether the reader is pointing at, selecting or working in an element.
+ * @param {Element} element
+ */
+export function inUse(element) {
+  const selection = getSelection();
+  const pointing = element.matches(":hover") && matchMedia("(hover: hover)").matches;
+  return pointing || !!element.querySelector(":focus-visible") || (selection?.type === "Range" && element.contains(selection.anchorNode));
+}
+
+/**
  * Shows a failure in the form that caused it, or else in the corner.
  * @param {EventTarget | null} source
  * @param {string} text
@@ -72,6 +82,11 @@ function onHtmx(name, listener) {
 }
 
 onHtmx("beforeRequest", ({ elt }) => elt.closest("form")?.querySelector(".form-error")?.remove());
+document.addEventListener("htmx:beforeRequest", (event) => {
+  // A part that refreshes itself holds still while it is in use, and rests in a hidden tab.
+  const part = event.target;
+  if (part instanceof Element && part.matches("[data-refresh]") && (document.hidden || inUse(part))) event.preventDefault();
+});
 onHtmx("beforeSwap", (detail) => {
   // A refusal that comes as HTML, such as a form with its mistakes marked, is content.
   const html = detail.xhr.getResponseHeader("Content-Type")?.startsWith("text/html");
