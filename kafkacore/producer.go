@@ -34,6 +34,8 @@ type Ack struct {
 	Offset    int64 `json:"offset"` // -1 if the record failed
 }
 
+var noAck = Ack{AnyPartition, -1}
+
 // Producer writes records to any topic of a cluster, and never creates one.
 // It is safe for concurrent use, and cheap: it shares the cluster's connections.
 //
@@ -77,7 +79,8 @@ func (c *Cluster) NewProducer(options ProducerOptions) (*Producer, error) {
 	return p, nil
 }
 
-func (o ProducerOptions) partitioner(topic string) Partitioner {
+// PartitionerFor returns the function that places a topic's keys.
+func (o ProducerOptions) PartitionerFor(topic string) Partitioner {
 	if o.Partitioner != nil {
 		if chosen := o.Partitioner(topic); chosen != nil {
 			return chosen
@@ -91,14 +94,14 @@ func (p *Producer) Options() ProducerOptions { return p.options }
 
 // PartitionFor returns where the producer puts a key in a topic of so many partitions.
 func (p *Producer) PartitionFor(topic string, key []byte, partitions int) int32 {
-	return p.options.partitioner(topic)(key, partitions)
+	return p.options.PartitionerFor(topic)(key, partitions)
 }
 
 // Send writes records and waits for Kafka. It returns an Ack for each, in
 // order, beside the first error. If ctx ends first, the records that were
 // handed over may still be written.
 func (p *Producer) Send(ctx context.Context, records ...Record) ([]Ack, error) {
-	acks := slices.Repeat([]Ack{{AnyPartition, -1}}, len(records))
+	acks := slices.Repeat([]Ack{noAck}, len(records))
 	var failure, refusal error
 	handed, answered := 0, 0
 	for i, record := range records {
@@ -208,9 +211,13 @@ func (p *Producer) await(ctx context.Context, ready func() bool) error {
 	})()
 	for !ready() {
 		if ctx.Err() != nil {
-			return classify(fmt.Errorf("waiting for records to be written: %w", ctx.Err()))
+			return interrupted(ctx)
 		}
 		p.progress.Wait()
 	}
 	return nil
+}
+
+func interrupted(ctx context.Context) error {
+	return classify(fmt.Errorf("waiting for records to be written: %w", ctx.Err()))
 }

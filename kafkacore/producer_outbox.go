@@ -96,7 +96,7 @@ func (p *Producer) outboxFor(ctx context.Context, r *Record, now time.Time) (*ou
 		return nil, err
 	}
 	if box = p.outboxes[r.Topic]; box == nil {
-		box = &outbox{topic: r.Topic, partitioner: p.options.partitioner(r.Topic), batchBytes: defaultBatchBytes, lanes: map[string]bool{}}
+		box = &outbox{topic: r.Topic, partitioner: p.options.PartitionerFor(r.Topic), batchBytes: defaultBatchBytes, lanes: map[string]bool{}}
 		p.outboxes[r.Topic] = box
 	}
 	p.learn(box, layout)

@@ -77,6 +77,13 @@ type Options struct {
 	Encode func(*recordjson.Write) (kafkacore.Record, error)
 }
 
+func (o *Options) encoder() func(*recordjson.Write) (kafkacore.Record, error) {
+	if o.Encode == nil {
+		return (*recordjson.Write).Record
+	}
+	return o.Encode
+}
+
 func parseSeparator(text string) (string, error) {
 	if strings.EqualFold(text, "tab") || text == `\t` {
 		return "\t", nil

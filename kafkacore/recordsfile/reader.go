@@ -65,10 +65,7 @@ func NewReader(file io.Reader, options Options) (r *Reader, err error) {
 	if err := options.describe(file); err != nil {
 		return nil, err
 	}
-	r = &Reader{encode: options.Encode}
-	if r.encode == nil {
-		r.encode = (*recordjson.Write).Record
-	}
+	r = &Reader{encode: options.encoder()}
 	if r.format, err = ParseFormat(string(options.Format)); err != nil {
 		return nil, err
 	}
