@@ -290,6 +290,7 @@ export class Connection {
 
   /** @param {string} topic */
   #change(topic) {
+    /** @type {Change<V>} */
     const change = this.#changes.get(topic) ?? { topic, state: this.topics.get(topic) ?? new Map(), records: [], snapshot: false };
     this.#changes.set(topic, change);
     return change;

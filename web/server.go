@@ -38,13 +38,17 @@ func Listen(cfg *config.Server) (_ *Server, err error) {
 	if s.listener, err = net.Listen("tcp", cfg.Listen); err != nil {
 		return nil, err
 	}
-	addr := s.listener.Addr().(*net.TCPAddr)
-	host := addr.String()
-	if addr.IP.IsUnspecified() {
-		host = net.JoinHostPort("localhost", strconv.Itoa(addr.Port))
-	}
-	s.URL = cmp.Or(cfg.PublicURL, scheme+"://"+host+cfg.BasePath)
+	s.URL = cmp.Or(cfg.PublicURL, scheme+"://"+Host(s.listener)+cfg.BasePath)
 	return s, nil
+}
+
+// Host returns the host and port at which a browser on this machine finds a listener.
+func Host(listener net.Listener) string {
+	addr := listener.Addr().(*net.TCPAddr)
+	if addr.IP.IsUnspecified() {
+		return net.JoinHostPort("localhost", strconv.Itoa(addr.Port))
+	}
+	return addr.String()
 }
 
 // Serve answers requests until ctx ends, then lets those in progress finish.

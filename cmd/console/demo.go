@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,12 +14,14 @@ import (
 	"github.com/tidemark-kafka/tidemark/handlers"
 	"github.com/tidemark-kafka/tidemark/internal/config"
 	"github.com/tidemark-kafka/tidemark/internal/demo"
+	"github.com/tidemark-kafka/tidemark/web"
 )
 
 const demoFolder = "tidemark-demo"
 
 type demoCommand struct {
-	KafkaListen string `default:"127.0.0.1:0" help:"Address of the embedded broker; port 0 takes a free one."`
+	KafkaListen   string `default:"127.0.0.1:0" help:"Address of the embedded broker; port 0 takes a free one."`
+	ExampleListen string `default:"127.0.0.1:0" help:"Address of the example front-end."`
 	config.Config
 }
 
@@ -41,16 +44,22 @@ func (c *demoCommand) Run(ctx context.Context, parsed *kong.Context) error {
 		defer broker.Close()
 		c.Default.Brokers = broker.ListenAddrs()
 	}
+	example, err := net.Listen("tcp", c.ExampleListen)
+	if err != nil {
+		return err
+	}
+	c.ExampleURL = "http://" + web.Host(example)
 	if err := demo.Configure(ctx, &c.Config); err != nil {
 		return err
 	}
 	return runConsole(ctx, &c.Config, demoFolder, func(ctx context.Context, app *handlers.App) error {
-		env := &demo.Env{Config: app.Config, Cluster: app.Clusters[0], Auth: app.Auth, URL: app.URL}
+		env := &demo.Env{Example: example, Config: app.Config, Cluster: app.Clusters[0], Auth: app.Auth, URL: app.URL}
 		return demo.Run(ctx, env, func() error {
 			link, err := app.Auth.Welcome(ctx, true)
 			if err == nil {
-				_, err = fmt.Printf("The demo is ready. Kafka is at %s, and the data is in %s\nThis link signs you in, once:\n\n  %s\n\n",
-					strings.Join(c.Default.Brokers, ","), c.DataDir, link)
+				_, err = fmt.Printf("The demo is ready. Kafka is at %s, and the data is in %s\n"+
+					"An example front-end is at %s\nThis link signs you in, once:\n\n  %s\n\n",
+					strings.Join(c.Default.Brokers, ","), c.DataDir, c.ExampleURL, link)
 			}
 			return err
 		})

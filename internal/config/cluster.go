@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"reflect"
 	"regexp"
 	"slices"
 
@@ -19,7 +20,7 @@ const DefaultCluster = "default"
 type Cluster struct {
 	Name     string `kong:"-" yaml:"name"`
 	Kafka    `yaml:",inline"`
-	ReadOnly bool    `help:"Refuse every write to the cluster." yaml:"read-only"`
+	ReadOnly bool    `help:"Refuse every write to Kafka." yaml:"read-only"`
 	Topics   []Topic `kong:"-" yaml:"topics"`
 }
 
@@ -62,15 +63,11 @@ func (c *Config) AllClusters() ([]Cluster, error) {
 		all = slices.Insert(all, 0, first)
 	} else if len(all) == 0 {
 		return nil, errors.New("no cluster is given: use --brokers, --kafka-properties or --config")
-	} else if c.Default.ReadOnly {
-		for i := range all {
-			all[i].ReadOnly = true
-		}
-	}
-	if !c.Default.given() && len(c.Default.Topics) > 0 {
-		return nil, errors.New("topics is set outside any cluster: move it into an entry of clusters")
+	} else if !reflect.DeepEqual(c.Default, Cluster{ReadOnly: c.Default.ReadOnly}) {
+		return nil, errors.New("a cluster's setting is given outside any cluster, where it would have no effect: move it into an entry of clusters")
 	}
 	for i, cluster := range all {
+		all[i].ReadOnly = cluster.ReadOnly || c.Default.ReadOnly
 		switch {
 		case !clusterName.MatchString(cluster.Name):
 			return nil, fmt.Errorf("each cluster needs a name of letters, digits and . _ -, which %q is not", cluster.Name)

@@ -24,6 +24,9 @@ type Config struct {
 	// Default is the cluster that flags and top-level keys describe.
 	Default  Cluster   `embed:"" yaml:",inline"`
 	Clusters []Cluster `kong:"-" yaml:"clusters"`
+
+	// ExampleURL is set by the demo, whose pages link to its example front-end.
+	ExampleURL string `kong:"-" yaml:"-"`
 }
 
 // Server holds the settings that belong to no cluster.
@@ -38,7 +41,7 @@ type Server struct {
 	Database        secret.Value `placeholder:"URL" help:"PostgreSQL URL, in place of SQLite in the data folder." yaml:"database"`
 	CacheMemory     units.Size   `default:"1GiB" help:"Memory for all topic caches together." yaml:"cache-memory"`
 	ExitOnKafkaDown bool         `help:"Exit with an error when no broker of a cluster answers." yaml:"exit-on-kafka-down"`
-	LogFormat       string       `default:"text" enum:"text,json" help:"Log as text or json." yaml:"log-format"`
+	LogFormat       string       `default:"text" help:"Log as text or json." yaml:"log-format"`
 }
 
 // Network is an address or a CIDR range.
@@ -58,8 +61,15 @@ var basePath = regexp.MustCompile(`^(/[\w~-][\w.~-]*)*$`)
 // Check refuses settings that cannot work, and gives paths their one form:
 // BasePath and PublicURL have no closing slash, and PublicURL ends in BasePath.
 func (s *Server) Check() error {
-	if (s.TLSCert == "") != (s.TLSKey == "") {
+	switch {
+	case s.Listen == "":
+		return errors.New("listen needs an address, such as 127.0.0.1:8080")
+	case (s.TLSCert == "") != (s.TLSKey == ""):
 		return errors.New("tls-cert and tls-key go together")
+	case s.CacheMemory < 1<<20:
+		return fmt.Errorf("cache-memory is %s, and must be 1 MiB at least: give its unit, as in 512MiB", s.CacheMemory)
+	case s.LogFormat != "text" && s.LogFormat != "json":
+		return fmt.Errorf("log-format must be text or json, not %q", s.LogFormat)
 	}
 	if s.BasePath = strings.Trim(s.BasePath, "/"); s.BasePath != "" {
 		s.BasePath = "/" + s.BasePath

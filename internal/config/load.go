@@ -35,7 +35,10 @@ type Connection struct {
 
 // Load makes c.Cluster the chosen cluster of the file, under the flags and variables.
 func (c *Connection) Load(parsed *kong.Context) error {
-	file := Config{Default: c.Cluster}
+	var file Config
+	if c.given() {
+		file.Default = c.Cluster
+	}
 	if c.File != "" {
 		if err := ReadYAML(c.File, &file); err != nil {
 			return err

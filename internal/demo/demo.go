@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"net"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -31,7 +32,8 @@ type Env struct {
 	Config  *config.Config
 	Cluster *clusters.Cluster
 	Auth    *auth.Service
-	URL     string // the console's
+	URL     string       // the console's
+	Example net.Listener // for the example front-end
 }
 
 // Configure adds the settings that the samples need.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"embed"
 	"html/template"
-	"net"
 	"net/http"
 	"time"
 )
@@ -12,18 +11,19 @@ import (
 //go:embed example
 var exampleFiles embed.FS
 
-// ServeExample serves a front-end's page, on an origin of its own, that follows
-// the rates of the console at consoleURL. It returns when ctx ends.
-func ServeExample(ctx context.Context, listener net.Listener, consoleURL string) error {
+// example is a front-end's page, on an origin of its own, that follows the rates.
+var example = sample{run: serveExample}
+
+func serveExample(ctx context.Context, env *Env) error {
 	page := template.Must(template.ParseFS(exampleFiles, "example/index.html"))
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
-		_ = page.Execute(w, consoleURL) // it fails only if the browser has left
+		_ = page.Execute(w, env.URL) // it fails only if the browser has left
 	})
 	mux.Handle("GET /example/", http.FileServerFS(exampleFiles))
 	server := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
-	if err := server.Serve(listener); ctx.Err() == nil {
+	if err := server.Serve(env.Example); ctx.Err() == nil {
 		return err
 	}
 	return nil

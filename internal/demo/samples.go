@@ -5,6 +5,7 @@ var samples = []sample{
 	customers,
 	flags,
 	orders,
+	example,
 	invoicing,
 	access,
 }
