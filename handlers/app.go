@@ -40,7 +40,7 @@ type clusterKey struct{}
 // Serve runs a handler on the cluster that the path names, or reports the
 // refusal, if there is one, in its place.
 func (a *App) Serve(w http.ResponseWriter, r *http.Request, handle Func, refusal error) {
-	frame := &views.Frame{Base: a.Config.BasePath, Origin: a.origin(r), Path: r.URL.Path, Demo: a.Demo, Clusters: a.Clusters}
+	frame := &views.Frame{Base: a.Config.BasePath, Origin: a.origin(r), Path: r.URL.Path, Demo: a.Demo, Example: a.Config.ExampleURL, Clusters: a.Clusters}
 	ctx, err := views.WithFrame(r.Context(), frame), refusal
 	if name := Param(r, "cluster"); name != "" && err == nil {
 		frame.Cluster, err = a.Clusters.Get(name)

@@ -22,6 +22,7 @@ var statuses = map[problem.Kind]int{
 	problem.Unauthorized:  http.StatusUnauthorized,
 	problem.Forbidden:     http.StatusForbidden,
 	problem.NotFound:      http.StatusNotFound,
+	problem.WrongMethod:   http.StatusMethodNotAllowed,
 	problem.Conflict:      http.StatusConflict,
 	problem.TooLarge:      http.StatusRequestEntityTooLarge,
 	problem.Unprocessable: http.StatusUnprocessableEntity,
@@ -32,6 +33,16 @@ var statuses = map[problem.Kind]int{
 // NoRoute answers a path that the console does not have.
 func NoRoute(_ http.ResponseWriter, r *http.Request) error {
 	return problem.New(problem.NotFound, "there is nothing at %s", r.URL.Path)
+}
+
+// NoMethod answers a path that the console has, but not for this method.
+func NoMethod(w http.ResponseWriter, r *http.Request) error {
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPatch, http.MethodDelete} {
+		if chi.RouteContext(r.Context()).Routes.Match(chi.NewRouteContext(), method, r.URL.Path) {
+			w.Header().Add("Allow", method)
+		}
+	}
+	return problem.New(problem.WrongMethod, "%s takes %s, not %s", r.URL.Path, strings.Join(w.Header()["Allow"], " or "), r.Method)
 }
 
 // explain gives any error the form in which a caller may see it.

@@ -16,6 +16,7 @@ type Frame struct {
 	Origin   string // scheme and host, as the browser knows them
 	Path     string // of this request, below the base path
 	Demo     bool
+	Example  string // the address of the demo's example front-end
 	Notice   string // from the action that led here
 	Clusters clusters.Set
 	Cluster  *clusters.Cluster // the one in the path, if any

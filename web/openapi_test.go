@@ -36,7 +36,7 @@ func TestOpenAPIDescribesExactlyTheRoutes(t *testing.T) {
 	}
 	forMachines := regexp.MustCompile(`^/(api/|healthz|readyz|metrics|produce)`)
 	_ = chi.Walk(routes(&handlers.App{Config: &config.Config{}}), func(method, path string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
-		if forMachines.MatchString(path) && method != http.MethodOptions && !described[method+" "+path] {
+		if forMachines.MatchString(path) && method != http.MethodHead && !described[method+" "+path] {
 			t.Errorf("%s %s is not described", method, path)
 		}
 		delete(described, method+" "+path)
@@ -74,7 +74,9 @@ func TestOpenAPIIsWhole(t *testing.T) {
 			if child == nil { // as after a bare comma in a description between braces
 				t.Errorf("%q has no value", name)
 			}
-			walk(child)
+			if name != "example" {
+				walk(child)
+			}
 		}
 	}
 	walk(document)

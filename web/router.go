@@ -29,6 +29,7 @@ func routes(app *handlers.App) *chi.Mux {
 	r := router{mux: chi.NewRouter(), app: app}
 	r.mux.Use(timed, safeHeaders, behindProxies(&app.Config.Server), crossOrigin(app.Auth))
 	r.mux.NotFound(r.route(auth.Open, handlers.NoRoute, nil).ServeHTTP)
+	r.mux.MethodNotAllowed(r.route(auth.Open, handlers.NoMethod, nil).ServeHTTP)
 
 	r.consoleRoutes(app)
 	r.browseRoutes(app)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -22,6 +23,12 @@ type commands struct {
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	// An empty variable, as a compose file leaves one, means the default.
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); value == "" && strings.HasPrefix(name, "TIDEMARK_") {
+			_ = os.Unsetenv(name)
+		}
+	}
 	parsed := kong.Parse(&commands{},
 		kong.Name("console"),
 		kong.Description("Tidemark shows Kafka topics as live tables, changes them safely and streams them to browsers."),

@@ -99,9 +99,11 @@ func DecodeYAML(text io.Reader, value any) error {
 	if mistakes, ok := errors.AsType[*yaml.TypeError](err); ok {
 		err = errors.New(unknownField.ReplaceAllString(strings.Join(mistakes.Errors, "\n"), `unknown key "$1"`))
 	}
-	var more any
-	if err == nil && (decoder.Decode(&more) != io.EOF && more != nil) {
-		err = errors.New("a line of --- starts a second document, which would be ignored")
+	for err == nil {
+		var more any
+		if err = decoder.Decode(&more); more != nil {
+			err = errors.New("a line of --- starts a second document, which would be ignored")
+		}
 	}
 	if err == io.EOF {
 		return nil

@@ -19,6 +19,7 @@ const (
 	Unauthorized              // nobody is signed in
 	Forbidden                 // the caller may not do this
 	NotFound                  // there is no such thing
+	WrongMethod               // there is, but it does not take this method
 	Conflict                  // the thing is not in the state the request needs
 	TooLarge                  // past a stated limit
 	Unprocessable             // well formed, but its content is refused
