@@ -41,12 +41,10 @@ type storeFlags struct {
 	Demo     bool         `help:"Use the demo's default data folder."`
 }
 
-// with runs work as the system, since whoever can open the store can change it anyway.
-func (f *storeFlags) with(ctx context.Context, work func(context.Context, *auth.Service) error) error {
-	var cfg config.Config
+func (f *storeFlags) load() (cfg config.Config, err error) {
 	if f.File != "" {
 		if err := config.ReadYAML(f.File, &cfg); err != nil {
-			return err
+			return cfg, err
 		}
 	}
 	cfg.DataDir, cfg.Database = cmp.Or(f.DataDir, cfg.DataDir), cmp.Or(f.Database, cfg.Database)
@@ -54,7 +52,14 @@ func (f *storeFlags) with(ctx context.Context, work func(context.Context, *auth.
 	if f.Demo {
 		folder = demoFolder
 	}
-	if err := makeDataDir(&cfg.Server, folder); err != nil {
+	err = makeDataDir(&cfg.Server, folder)
+	return cfg, err
+}
+
+// with runs work as the system, since whoever can open the store can change it anyway.
+func (f *storeFlags) with(ctx context.Context, work func(context.Context, *auth.Service) error) error {
+	cfg, err := f.load()
+	if err != nil {
 		return err
 	}
 	db, err := store.Open(ctx, string(cfg.Database), cfg.DataDir)

@@ -17,6 +17,7 @@ type commands struct {
 	Policy  policyCommand  `cmd:"" help:"Show or apply topic policies."`
 	User    userCommand    `cmd:"" help:"Manage users: add, reset a password, print a sign-in link."`
 	Token   tokenCommand   `cmd:"" help:"Make, list and revoke tokens."`
+	Backup  backupCommand  `cmd:"" help:"Copy the SQLite store, also while the console runs."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 
