@@ -15,8 +15,6 @@ import (
 type Env struct {
 	Config
 	Kafka kafkacore.Config // without Brokers if KAFKA_BROKER is not set
-	// MonitoringPort is where to serve Forwarder.Monitor; 0 for nowhere.
-	MonitoringPort int
 }
 
 // variables names the variable behind each setting that New checks.
@@ -30,11 +28,11 @@ var variables = map[string]string{
 // os.Getenv. Its error names each variable that is wrong.
 func FromEnv(getenv func(string) string) (Env, error) {
 	e := environment{getenv: getenv}
-	env := Env{Kafka: e.kafka(), MonitoringPort: e.number("MONITORING_SERVER_PORT", 0)}
+	env := Env{Kafka: e.kafka()}
 	env.Config = Config{
 		Group: e.text(variables["group"]), Target: e.text(variables["target"]), Routes: e.routes(variables["routes"]),
 		From: e.text(variables["from"]), DeadLetterTopic: e.text("DEAD_LETTER_TOPIC"), Healthcheck: e.text(variables["healthcheck"]),
-		Parallelism: cmp.Or(e.number("KAFKA_MAX_POLL_RECORDS", 1), e.number("MAX_POLL_RECORDS", 1), defaultParallelism),
+		Parallelism: cmp.Or(e.number("KAFKA_MAX_POLL_RECORDS"), e.number("MAX_POLL_RECORDS"), defaultParallelism),
 		Timeout:     e.millis("TARGET_TIMEOUT_MS"),
 		RetryWhen:   e.text(variables["retry-when"]), DeadLetterWhen: e.text(variables["dead-letter-when"]),
 		PickField: e.text("RECORD_PICK_FIELD"), BodyHeaders: e.list(variables["body-headers"]),
@@ -43,7 +41,7 @@ func FromEnv(getenv func(string) string) (Env, error) {
 		DrainTimeout:   cmp.Or(e.millis("KAFKA_POLL_INTERVAL_MS"), 5*time.Minute),
 		Buckets:        e.numbers(variables["buckets"]),
 	}
-	env.Retry.Attempts, env.Retry.MaxDuration = e.number("RETRY_POLICY_MAX_RETRIES", 1), e.millis("RETRY_POLICY_MAX_DURATION_MS")
+	env.Retry.Attempts, env.Retry.MaxDuration = e.number("RETRY_POLICY_MAX_RETRIES"), e.millis("RETRY_POLICY_MAX_DURATION_MS")
 	const backoff = "RETRY_POLICY_EXPONENTIAL_BACKOFF"
 	if n := e.numbers(backoff); len(n) == 3 && n[0] > 0 && n[1] >= n[0] && n[1] < 1e12 && n[2] >= 1 {
 		env.Retry.Delay, env.Retry.MaxDelay = time.Duration(n[0]*float64(time.Millisecond)), time.Duration(n[1]*float64(time.Millisecond))
@@ -57,9 +55,6 @@ func FromEnv(getenv func(string) string) (Env, error) {
 	case "", "stream":
 	default:
 		e.fail("TARGET_PROCESS_TYPE", "use stream or batch")
-	}
-	if env.MonitoringPort > 65535 {
-		e.fail("MONITORING_SERVER_PORT", "a port is 65535 at most")
 	}
 	if _, err := env.compile(); len(e.errs) == 0 && err != nil {
 		if setting, ok := errors.AsType[*settingError](err); ok {
@@ -92,17 +87,17 @@ func (e *environment) list(name string) (items []string) {
 }
 
 // number returns 0 for a variable that is not set.
-func (e *environment) number(name string, lowest int64) int {
+func (e *environment) number(name string) int {
 	text := e.text(name)
 	n, err := strconv.ParseInt(text, 10, 32)
-	if text != "" && (err != nil || n < lowest) {
-		e.fail(name, "%q is not a whole number of %d or more", text, lowest)
+	if text != "" && (err != nil || n < 1) {
+		e.fail(name, "%q is not a whole number of 1 or more", text)
 	}
 	return int(n)
 }
 
 func (e *environment) millis(name string) time.Duration {
-	return time.Duration(e.number(name, 1)) * time.Millisecond
+	return time.Duration(e.number(name)) * time.Millisecond
 }
 
 func (e *environment) numbers(name string) (numbers []float64) {

@@ -3,6 +3,7 @@ package forward
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -92,23 +93,31 @@ func (f *Forwarder) Collectors() []prometheus.Collector {
 	}, f.metrics.all...)
 }
 
-// Monitor serves dafka-consumer's /alive, /ready and /metrics. They reveal
-// counts and topic names, and ask for no token.
-func (f *Forwarder) Monitor() http.Handler {
+// Monitor serves dafka-consumer's /alive, /ready and /metrics, which reveal
+// counts and topic names and ask for no token. The metrics of several
+// forwarders are told apart by the label "group", so their groups must differ.
+func Monitor(forwarders ...*Forwarder) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(f.Collectors()...)
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	answer := func(w http.ResponseWriter, ok bool) {
-		if !ok {
-			w.WriteHeader(http.StatusInternalServerError)
+	for _, f := range forwarders {
+		labels := prometheus.Labels{}
+		if len(forwarders) > 1 {
+			labels["group"] = f.plan.Group
 		}
-		_, _ = w.Write(strconv.AppendBool(nil, ok))
+		prometheus.WrapRegistererWith(labels, registry).MustRegister(f.Collectors()...)
+	}
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	probe := func(fails func(*Forwarder) bool) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) {
+			ok := !slices.ContainsFunc(forwarders, fails)
+			if !ok {
+				w.WriteHeader(http.StatusInternalServerError)
+			}
+			_, _ = w.Write(strconv.AppendBool(nil, ok))
+		}
 	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
-	mux.HandleFunc("GET /alive", func(w http.ResponseWriter, _ *http.Request) { answer(w, !f.stopped.Load()) })
-	mux.HandleFunc("GET /ready", func(w http.ResponseWriter, r *http.Request) {
-		answer(w, f.Status().Ready && f.checkHealth(r.Context()) == nil)
-	})
+	mux.Handle("GET /alive", probe(func(f *Forwarder) bool { return f.stopped.Load() }))
+	mux.Handle("GET /ready", probe(func(f *Forwarder) bool { return !f.Status().Ready || f.checkHealth(context.Background()) != nil }))
 	return mux
 }
