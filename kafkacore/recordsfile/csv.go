@@ -28,8 +28,8 @@ func newTable(l *lines, head []byte, separator string, options *Options) (*table
 	sample := sampleRows(head, separator, sampleRowCount)
 	at := findHeader(sample, options.KeyColumn)
 	if at < 0 { // an export of a topic without fields has only its key column
-		at = slices.IndexFunc(sample, func(r row) bool { return r.width() == 1 && r.column("key") == 0 })
-	} else if !sample[at].isHeader() && sample[at].column("key") < 0 && sample[at].column(options.KeyColumn) < 0 {
+		at = slices.IndexFunc(sample, func(r row) bool { return r.width() == 1 && r.keyColumn("") == 0 })
+	} else if !sample[at].isHeader() && sample[at].keyColumn(options.KeyColumn) < 0 {
 		return nil, Errors{*lineError(sample[at].line, "this is data, not a header that names the columns; add one, name its key column with keyColumn, or use format=records for lines of key and value")}
 	}
 	if at < 0 {

@@ -6,7 +6,6 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"strings"
 )
 
 const (
@@ -41,13 +40,12 @@ func readHeader(header row, keyColumn string) ([]column, error) {
 		}
 		columns, names = append(columns, column{Column: Column{Name: name}}), append(names, name)
 	}
-	first := slices.IndexFunc(names, func(name string) bool { return name != "" })
-	key := header.column(cmp.Or(keyColumn, "key"))
+	key := header.keyColumn(keyColumn)
 	switch {
 	case keyColumn != "" && key < 0:
 		return nil, Errors{*lineError(header.line, "no column is named %q to take the keys from; the header has %.60q", keyColumn, names)}
-	case keyColumn == "" && (key < 0 || strings.TrimLeft(names[first], "_") == "key"):
-		key = first
+	case key < 0:
+		key = slices.IndexFunc(names, func(name string) bool { return name != "" })
 	}
 	columns[key].Key, columns[key].Type = true, Text
 	return columns, nil

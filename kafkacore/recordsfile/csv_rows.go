@@ -2,6 +2,7 @@ package recordsfile
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"slices"
 	"strings"
@@ -139,7 +140,7 @@ func tableSeparator(head []byte, given string) string {
 	for _, separator := range append(separators, "|") {
 		sample := sampleRows(head, separator, 200)
 		at := findHeader(sample, "")
-		if at < 0 || !sample[at].isHeader() {
+		if at < 0 || !sample[at].isHeader() && sample[at].keyColumn("") < 0 {
 			continue
 		}
 		score := []int{0, sample[at].width()}
@@ -164,7 +165,7 @@ func findHeader(sample []row, keyColumn string) int {
 	if first < 0 {
 		return -1
 	}
-	hasKey := func(r row) bool { return r.column(keyColumn) >= 0 || keyColumn == "" && r.column("key") >= 0 }
+	hasKey := func(r row) bool { return r.keyColumn(keyColumn) >= 0 }
 	widest := 0
 	for i := first; i < min(first+6, len(sample)-1) && !hasKey(sample[i]); i++ {
 		widest = max(widest, sample[i].width())
@@ -185,11 +186,13 @@ func (r row) allNames() bool {
 	return kinds.texts == r.width()
 }
 
-// column finds a cell by its text, in the same case if there is one, or returns -1.
-func (r row) column(name string) int {
-	if name == "" {
-		return -1
+// keyColumn finds the cell with that name, or returns -1. The default is "key",
+// to which an export adds underscores while a field has the same name.
+func (r row) keyColumn(name string) int {
+	if name == "" && len(r.cells) > 0 && string(bytes.TrimLeft(r.cells[0], "_")) == "key" {
+		return 0
 	}
+	name = cmp.Or(name, "key")
 	if exact := slices.IndexFunc(r.cells, func(cell []byte) bool { return string(cell) == name }); exact >= 0 {
 		return exact
 	}

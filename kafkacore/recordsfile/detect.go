@@ -67,8 +67,8 @@ func pairsOrTable(head []byte, options *Options) (Format, error) {
 		}
 		typed = typed || kinds.texts == 0 && kinds.nested == 0 && kinds.numbers+kinds.commaNumbers+kinds.booleans > 0
 	}
-	first := strings.ToLower(string(header.cells[0]))
-	keyed, wide := strings.TrimLeft(first, "_") == "key" || first == "id", header.width() > 2
+	wide := header.width() > 2
+	keyed := header.keyColumn("") == 0 || header.keyColumn("id") == 0 || wide && header.keyColumn("") > 0
 	switch {
 	case !header.spaced && (wide && (keyed || typed) || keyed && string(header.cells[1]) != "value"):
 		return CSV, nil

@@ -37,11 +37,14 @@ func Write(w io.Writer, records iter.Seq2[kafkacore.Record, error], options Writ
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriterSize(w, 256<<10)
+	out := bufio.NewWriterSize(w, 64<<10)
 	var encode encoder
 	switch options.Format {
 	case JSONL, Auto, "":
-		encode = func(dst []byte, r *kafkacore.Record) ([]byte, error) { return recordjson.AppendExact(dst, r), nil }
+		encode = func(dst []byte, r *kafkacore.Record) ([]byte, error) {
+			r.Partition = max(0, r.Partition) // the shape has no way to say AnyPartition
+			return recordjson.AppendExact(dst, r), nil
+		}
 	case Records, Multiline:
 		encode = pairEncoder([]byte(separator))
 		err = writeLines(bufio.NewWriter(io.Discard), records, encode)
