@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/IBM/sarama"
 )
@@ -23,7 +24,8 @@ type Cluster struct {
 	idle     map[string][]*connection // by address
 	contacts []string                 // whom to ask for metadata, best first
 
-	tails tails
+	tails     tails
+	lastProbe atomic.Pointer[probeResult]
 }
 
 // Connect checks the configuration and returns at once. Connections open on

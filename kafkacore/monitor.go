@@ -79,7 +79,27 @@ func (c *Cluster) Probe(ctx context.Context, timeout time.Duration) Health {
 	if faults = append(faults, health.inspectPartitions(answered)...); len(faults) > 0 {
 		health.Status, health.Reason = StatusDegraded, strings.Join(faults, "; ")
 	}
+	if ctx.Err() == nil {
+		c.lastProbe.Store(&probeResult{health.Silent, health.Lost, time.Now()})
+	}
 	return health
+}
+
+type probeResult struct {
+	silent []Broker
+	lost   []int32
+	time   time.Time
+}
+
+// patience is how long a partition's leader is worth waiting for. It is short
+// if a recent probe found that leader, or the want of one, to be no passing thing.
+func (c *Cluster) patience(p Partition) time.Duration {
+	probe := c.lastProbe.Load()
+	if probe != nil && time.Since(probe.time) < 4*askTimeout &&
+		(p.Offline() && len(probe.lost) > 0 || slices.ContainsFunc(probe.silent, func(b Broker) bool { return b.ID == p.Leader })) {
+		return time.Second
+	}
+	return askTimeout
 }
 
 // inspectPartitions finds the lost brokers, and forgets the address of leaders that did not answer.

@@ -89,7 +89,7 @@ func (c *Cluster) ListOffsets(ctx context.Context, topics []Topic, mark Mark) ([
 
 func (c *Cluster) listOffsets(ctx context.Context, topics []Topic, mark Mark, fallback []Offsets) ([]Offsets, error) {
 	var firstErr error
-	requests := map[string]*sarama.OffsetRequest{}
+	requests, patience := map[string]*sarama.OffsetRequest{}, map[string]time.Duration{}
 	for _, t := range topics {
 		for _, p := range t.Partitions {
 			if p.addr == "" {
@@ -99,6 +99,7 @@ func (c *Cluster) listOffsets(ctx context.Context, topics []Topic, mark Mark, fa
 			if requests[p.addr] == nil {
 				requests[p.addr] = sarama.NewOffsetRequest(c.sarama.Version)
 				requests[p.addr].IsolationLevel = mark.isolation
+				patience[p.addr] = c.patience(p)
 			}
 			requests[p.addr].AddBlock(t.Name, p.ID, mark.timestamp, 1)
 		}
@@ -109,7 +110,9 @@ func (c *Cluster) listOffsets(ctx context.Context, topics []Topic, mark Mark, fa
 	responses := map[string]*sarama.OffsetResponse{}
 	for addr, request := range requests {
 		wg.Go(func() {
-			response, err := ask(ctx, c, addr, (*sarama.Broker).GetAvailableOffsets, request)
+			ctx, cancel := context.WithTimeout(ctx, patience[addr])
+			defer cancel()
+			response, err := call(ctx, c, addr, (*sarama.Broker).GetAvailableOffsets, request)
 			mu.Lock()
 			defer mu.Unlock()
 			responses[addr], firstErr = response, cmp.Or(firstErr, err)
@@ -153,13 +156,14 @@ const retryDelay = 100 * time.Millisecond
 // withTopic calls f with the topic's layout, and again with a new one while f
 // fails with ErrUnavailable, for askTimeout at most.
 func (c *Cluster) withTopic(ctx context.Context, name string, f func(Topic) error) error {
-	for deadline := time.Now().Add(askTimeout); ; {
+	for start := time.Now(); ; {
 		topic, err := c.Topic(ctx, name)
 		if err != nil {
 			return err
 		}
 		err = f(topic)
-		if !errors.Is(err, ErrUnavailable) || time.Now().After(deadline) || !sleep(ctx, retryDelay) {
+		overdue := func(p Partition) bool { return time.Since(start) > c.patience(p) }
+		if !errors.Is(err, ErrUnavailable) || time.Since(start) > askTimeout || slices.ContainsFunc(topic.Partitions, overdue) || !sleep(ctx, retryDelay) {
 			return err
 		}
 	}

@@ -18,7 +18,7 @@ type Storage struct {
 type Disk struct {
 	Path string
 	Used int64 // by Kafka's logs
-	// Total and Free describe the volume. They are 0 before Kafka 3.3.
+	// Total and Free describe the volume. They are 0 if the broker does not say, as before Kafka 3.3.
 	Total, Free int64
 	Failed      bool
 }
@@ -42,7 +42,10 @@ func (c *Cluster) Storage(ctx context.Context, brokers []Broker) (Storage, error
 			continue
 		}
 		for _, dir := range response.LogDirs {
-			disk := Disk{Path: dir.Path, Total: max(0, dir.TotalBytes), Free: max(0, dir.UsableBytes), Failed: dir.ErrorCode != sarama.ErrNoError}
+			disk := Disk{Path: dir.Path, Failed: dir.ErrorCode != sarama.ErrNoError}
+			if 0 <= dir.UsableBytes && dir.UsableBytes <= dir.TotalBytes {
+				disk.Total, disk.Free = dir.TotalBytes, dir.UsableBytes
+			}
 			for _, t := range dir.Topics {
 				if storage.Sizes[t.Topic] == nil {
 					storage.Sizes[t.Topic] = map[int32]int64{}

@@ -7,5 +7,6 @@ var samples = []sample{
 	orders,
 	example,
 	invoicing,
+	pricing,
 	access,
 }

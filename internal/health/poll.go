@@ -111,11 +111,17 @@ func (p *poller) gather(ctx context.Context, found *findings, thorough bool) {
 			found.groupsErr = kafkacore.ErrUnavailable
 		}
 	})
-	if !thorough && time.Since(p.slowAt) < slowInterval {
+	unanswered := errors.Is(p.controllerErr, kafkacore.ErrUnavailable) || errors.Is(p.policiesErr, kafkacore.ErrUnavailable)
+	if !thorough && !unanswered && time.Since(p.slowAt) < slowInterval {
 		return
 	}
 	p.slowAt = time.Now()
-	wg.Go(func() { p.controller, p.controllerErr = p.kafka.ActiveController(ctx, meta) })
+	wg.Go(func() {
+		// Without a quorum nobody answers, and that is when the rest is most wanted.
+		brief, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		p.controller, p.controllerErr = p.kafka.ActiveController(brief, meta)
+	})
 	wg.Go(func() {
 		names := make([]string, len(meta.Topics))
 		for i, t := range meta.Topics {
@@ -136,7 +142,7 @@ func (s *Snapshot) noteGap(what string, err error) {
 	case errors.Is(err, kafkacore.ErrDenied):
 		s.Gaps = append(s.Gaps, Gap{what, "Kafka denies this to Tidemark's user"})
 	case err != nil:
-		s.Gaps = append(s.Gaps, Gap{what, "a broker did not answer"})
+		s.Gaps = append(s.Gaps, Gap{what, "Kafka did not answer"})
 	}
 }
 
@@ -145,7 +151,8 @@ func (s *Snapshot) blackOut(step step) {
 	s.Controller, s.Faults, s.Gaps = Unknown, nil, nil
 	s.Brokers, s.Topics, s.Groups = slices.Clone(s.Brokers), slices.Clone(s.Topics), slices.Clone(s.Groups)
 	for i := range s.Brokers {
-		s.Brokers[i].State = BrokerSilent
+		b := &s.Brokers[i]
+		b.State, b.DiskUsed, b.DiskTotal, b.DiskFree = BrokerSilent, Unknown, Unknown, Unknown
 	}
 	for i := range s.Topics {
 		t := &s.Topics[i]
