@@ -11,6 +11,7 @@ import (
 	"github.com/tidemark-kafka/tidemark/internal/auth"
 	"github.com/tidemark-kafka/tidemark/internal/clusters"
 	"github.com/tidemark-kafka/tidemark/internal/config"
+	"github.com/tidemark-kafka/tidemark/internal/feeds"
 	"github.com/tidemark-kafka/tidemark/internal/store"
 	"github.com/tidemark-kafka/tidemark/views"
 )
@@ -25,6 +26,7 @@ type App struct {
 	Stopping <-chan struct{}
 
 	Clusters clusters.Set
+	Streams  *feeds.Hub
 	Store    *store.DB
 	Audit    *audit.Log
 	Auth     *auth.Service

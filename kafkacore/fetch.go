@@ -23,6 +23,10 @@ var (
 	ErrTruncated = errors.New("the log was cut back behind the reader's position")
 )
 
+// LimitDecompression makes a batch that unpacks to more bytes an error. The
+// limit is sarama's and holds for the whole process, so set it once, at the start.
+func LimitDecompression(bytes int32) { sarama.MaxDecompressedBatchSize = bytes }
+
 // cursor is where a reader stands in one partition.
 type cursor struct {
 	Partition

@@ -24,6 +24,9 @@ func KeyPrefix(prefix []byte) KeyRange {
 // KeyAfter is the least key that is greater than key.
 func KeyAfter(key []byte) []byte { return append(slices.Clip(key), 0) }
 
+// All reports whether the range holds every key.
+func (r KeyRange) All() bool { return len(r.From) == 0 && r.To == nil }
+
 // Contains reports whether key is in the range.
 func (r KeyRange) Contains(key []byte) bool {
 	return bytes.Compare(key, r.From) >= 0 && (r.To == nil || bytes.Compare(key, r.To) < 0)

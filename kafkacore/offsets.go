@@ -61,12 +61,9 @@ func FirstSince(t time.Time) Mark { return Mark{max(0, t.UnixMilli()), sarama.Re
 
 // Offsets finds a mark in each partition of a topic. It waits a few seconds
 // for a partition whose leader is changing.
-func (c *Cluster) Offsets(ctx context.Context, topic string, mark Mark) (offsets Offsets, err error) {
-	err = c.withTopic(ctx, topic, func(t Topic) error {
-		offsets, err = c.offsets(ctx, t, mark)
-		return err
-	})
-	return offsets, err
+func (c *Cluster) Offsets(ctx context.Context, topic string, mark Mark) (Offsets, error) {
+	at, err := c.Position(ctx, topic, mark)
+	return at.Offsets, err
 }
 
 func (c *Cluster) offsets(ctx context.Context, topic Topic, mark Mark) (Offsets, error) {

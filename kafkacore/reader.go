@@ -15,6 +15,16 @@ type Position struct {
 	Offsets Offsets // the next to read; nil for the log's start
 }
 
+// Position is Offsets, with the id of the topic that they belong to.
+func (c *Cluster) Position(ctx context.Context, topic string, mark Mark) (at Position, err error) {
+	err = c.withTopic(ctx, topic, func(t Topic) error {
+		at.TopicID = t.ID
+		at.Offsets, err = c.offsets(ctx, t, mark)
+		return err
+	})
+	return at, err
+}
+
 // Update is what Follow yields: a batch, news of the reader, or both.
 type Update struct {
 	Batch // Partition is -1 when there is none

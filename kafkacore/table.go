@@ -44,6 +44,8 @@ type Table struct {
 
 // TableOptions are the optional settings of a table.
 type TableOptions struct {
+	// Keys limits the table to a range of keys.
+	Keys KeyRange
 	// Admit is asked about the table's size in bytes whenever that changes. If
 	// it refuses, the table empties and fails with ErrTooLarge.
 	Admit func(size int64, replaying bool) bool
@@ -59,6 +61,8 @@ type TableStatus struct {
 	Contested   int   // keys that live in more than one partition
 	Keyless     int64 // records without a key
 	Bytes       int64
+	// Complete is true if neither compaction nor retention has removed any of the records up to here.
+	Complete bool
 }
 
 func newTable(c *Cluster, topic string, options TableOptions) *Table {
@@ -172,6 +176,10 @@ func (t *Table) take(u Update) error {
 		if u.Start > t.state.log.partitions[u.Partition].start {
 			t.expire(u.Batch)
 		}
+		t.history.compacted = t.history.compacted || u.compacted
+		if keys := t.options.Keys; !keys.All() {
+			u.Records = slices.DeleteFunc(u.Records, func(r Record) bool { return r.Key != nil && !keys.Contains(r.Key) })
+		}
 		t.state.apply(u.Records)
 	})
 	t.reclaim(allowed)
@@ -232,10 +240,11 @@ func (t *Table) Status() TableStatus {
 	s := t.state
 	status := TableStatus{
 		Ready: t.ready(), Err: cmp.Or(t.failed, t.progress.Stalled),
-		Keys: s.keys, Contested: s.contested, Keyless: s.keyless, Bytes: s.size(),
+		Keys: s.keys, Contested: s.contested, Keyless: s.keyless, Bytes: s.size(), Complete: !t.history.compacted,
 	}
 	for p, next := range t.progress.Offsets {
 		start := s.log.partitions[p].start
+		status.Complete = status.Complete && start == 0
 		status.Read += max(0, next-start)
 		status.Total += max(0, max(next, t.progress.Ends.At(p))-start)
 	}
@@ -252,8 +261,9 @@ func (t *Table) refusal() error {
 
 func (t *Table) ready() bool { return t.progress.Replayed && t.refusal() == nil }
 
-func (t *Table) missing() bool {
+// Err is the Err of Status, for less work.
+func (t *Table) Err() error {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	return errors.Is(t.progress.Stalled, ErrNotFound)
+	return cmp.Or(t.failed, t.progress.Stalled)
 }

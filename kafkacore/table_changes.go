@@ -37,11 +37,6 @@ func (c *Cursor) Valid() bool { return c.generation != 0 }
 // Whole reports whether the holder has had every key once.
 func (c *Cursor) Whole() bool { return c.Valid() && c.began == nil }
 
-// Same reports whether two whole cursors of one table stand at the same place.
-func (c *Cursor) Same(other *Cursor) bool {
-	return c.Whole() && other.Whole() && c.generation == other.generation && c.Starts == other.Starts && slices.Equal(c.Offsets, other.Offsets)
-}
-
 // generations numbers the replays of all tables.
 var generations atomic.Int64
 
@@ -50,6 +45,7 @@ type history struct {
 	generation  int64
 	replayedAt  time.Time
 	truncatedAt time.Time
+	compacted   bool
 	starts      uint64
 	expiries    []expiry
 	expiryBytes int
@@ -171,14 +167,21 @@ func (t *Table) judge(c *Cursor) error {
 	return nil
 }
 
+// Change is a key's new state. A tombstone stands for any removal.
+type Change struct {
+	Record
+	// Initial marks what the table held at Beginning and the holder has not had yet.
+	Initial bool
+}
+
 // Changes appends to dst what a holder of the cursor lacks, about maxBytes of
-// it, and moves the cursor. Applied in order to a map, the records bring it to
-// the table's state; a tombstone stands for any removal. A key's intermediate
-// values may be skipped, and a key never goes back.
+// it, and moves the cursor. Applied in order to a map, the changes bring it to
+// the table's state. A key's intermediate values may be skipped, and a key
+// never goes back.
 //
 // From Beginning this is a snapshot, and from a later cursor a catch-up, so no
 // holder needs a queue. The error is ErrStale, or one that Wait would return.
-func (t *Table) Changes(dst []Record, c *Cursor, maxBytes int) (records []Record, more bool, err error) {
+func (t *Table) Changes(dst []Change, c *Cursor, maxBytes int) (changes []Change, more bool, err error) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	if err := t.judge(c); err != nil {
@@ -192,9 +195,9 @@ func (t *Table) Changes(dst []Record, c *Cursor, maxBytes int) (records []Record
 	// revisit tells the state of a key that lost a copy, unless its turn is still to come.
 	revisit := func(removal Record) {
 		if current, ok := s.get(removal.Key); !ok {
-			dst = append(dst, removal)
-		} else if current.Offset < offsets[current.Partition] {
-			dst = append(dst, current)
+			dst = append(dst, Change{Record: removal})
+		} else if p := int(current.Partition); current.Offset < max(offsets[p], c.began.At(p)) {
+			dst = append(dst, Change{Record: current})
 			maxBytes -= len(current.Value)
 		}
 	}
@@ -215,7 +218,7 @@ func (t *Table) Changes(dst []Record, c *Cursor, maxBytes int) (records []Record
 		began := c.began.At(p)
 		if !s.log.partitions[p].walk(offsets[p], func(slab *slab, pos int, e *entry) bool {
 			if kind := slab.data[pos]; kind == entryCurrent {
-				dst = append(dst, Record{t.topic, slab.partition, e.offset, e.timestamp, e.key, e.value, unpackHeaders(e.headers)})
+				dst = append(dst, Change{Record{t.topic, slab.partition, e.offset, e.timestamp, e.key, e.value, unpackHeaders(e.headers)}, e.offset < began})
 			} else if e.offset >= began {
 				revisit(Record{t.topic, slab.partition, e.offset, e.timestamp, e.key, nil, unpackHeaders(e.headers)})
 			}

@@ -148,7 +148,7 @@ type slack struct{ share, bytes int }
 var (
 	// While replaying, most of what survives now would die before the end.
 	replaySlack = slack{2, 16 << 20}
-	liveSlack   = slack{8, 16 << 10}
+	liveSlack   = slack{12, 16 << 10}
 )
 
 func (l *entryLog) exceeds(s slack) bool { return l.dead > l.used/s.share+s.bytes }

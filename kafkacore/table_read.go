@@ -3,6 +3,7 @@ package kafkacore
 import (
 	"bytes"
 	"iter"
+	"runtime"
 	"slices"
 )
 
@@ -69,7 +70,7 @@ func (t *Table) ordered(f func(*state)) {
 }
 
 func (s *state) count(keys KeyRange) (n int) {
-	if len(keys.From) == 0 && keys.To == nil {
+	if keys.All() {
 		return s.keys
 	}
 	s.order.each(keys, func(slots []uint32) bool {
@@ -82,9 +83,12 @@ func (s *state) count(keys KeyRange) (n int) {
 // Page is some records of a table in key order, all from one moment.
 type Page struct {
 	Records []Record
-	Count   int    // the keys in the whole range
-	More    bool   // whether any follow Records
-	Cursor  Cursor // that moment; the zero Cursor if the table was not ready
+	Count   int // the keys in the whole range
+	Before  int // how many of them precede Records
+	// Previous is the `from` of the page before, if Before is not 0.
+	Previous []byte
+	More     bool   // whether any follow Records
+	Cursor   Cursor // that moment; the zero Cursor if the table was not ready
 }
 
 // Page returns up to limit records of a range, from the key `from` on. Its
@@ -92,6 +96,17 @@ type Page struct {
 func (t *Table) Page(keys KeyRange, from []byte, limit int) (page Page) {
 	t.ordered(func(s *state) {
 		page.Count, page.Cursor = s.count(keys), t.cursor()
+		if len(from) > 0 {
+			page.Before = s.count(keys.Intersect(KeyRange{To: from}))
+			skip := max(0, page.Before-limit)
+			s.order.each(keys, func(slots []uint32) bool {
+				if skip < len(slots) {
+					page.Previous = s.keyOf(slots[skip])
+				}
+				skip -= len(slots)
+				return skip >= 0
+			})
+		}
 		page.Records = make([]Record, 0, min(limit, page.Count))
 		s.order.each(keys.Intersect(KeyRange{From: from}), func(slots []uint32) bool {
 			room := limit - len(page.Records)
@@ -139,17 +154,32 @@ func (t *Table) Snapshot(keys KeyRange) *Snapshot {
 // Len returns the number of records.
 func (s *Snapshot) Len() int { return len(s.refs) }
 
-// At returns the record with the i-th key.
-func (s *Snapshot) At(i int) Record {
-	return s.slabs[s.refs[i].slab()].record(s.topic, s.refs[i].pos())
+// Append appends the records from one position in key order up to another, or to the last.
+func (s *Snapshot) Append(dst []Record, from, to int) []Record {
+	refs := s.refs[from:min(to, len(s.refs))]
+	// Key order is all over memory. Loaded in a loop of their own, the misses overlap.
+	var touched byte
+	for _, at := range refs {
+		data := s.slabs[at.slab()].data
+		touched += data[at.pos()+1]
+	}
+	runtime.KeepAlive(touched)
+	for _, at := range refs {
+		dst = append(dst, s.slabs[at.slab()].record(s.topic, at.pos()))
+	}
+	return dst
 }
 
 // All yields the records in key order.
 func (s *Snapshot) All() iter.Seq[Record] {
 	return func(yield func(Record) bool) {
-		for i := range s.refs {
-			if !yield(s.At(i)) {
-				return
+		var records []Record
+		for from := 0; from < len(s.refs); from += batchRecords {
+			records = s.Append(records[:0], from, from+batchRecords)
+			for _, r := range records {
+				if !yield(r) {
+					return
+				}
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package kafkacore
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -46,24 +47,19 @@ func (t *Table) Refresh(ctx context.Context) error {
 	return err
 }
 
-func (t *Table) reach(ctx context.Context, mark Mark) (ends Offsets, err error) {
-	var id TopicID
-	err = t.cluster.withTopic(ctx, t.topic, func(topic Topic) (err error) {
-		id = topic.ID
-		ends, err = t.cluster.offsets(ctx, topic, mark)
-		return err
-	})
+func (t *Table) reach(ctx context.Context, mark Mark) (Offsets, error) {
+	end, err := t.cluster.Position(ctx, t.topic, mark)
 	if err != nil {
 		return nil, err
 	}
 	// The table may still believe that the topic is missing; it looks again shortly.
-	for changed := t.Changed(); t.missing() && ctx.Err() == nil; changed = t.Changed() {
+	for changed := t.Changed(); errors.Is(t.Err(), ErrNotFound) && ctx.Err() == nil; changed = t.Changed() {
 		select {
 		case <-changed:
 		case <-ctx.Done():
 		}
 	}
-	return ends, t.waitFor(ctx, func() bool { return t.progress.TopicID == id && t.progress.Offsets.Covers(ends) })
+	return end.Offsets, t.waitFor(ctx, func() bool { return t.progress.TopicID == end.TopicID && t.progress.Offsets.Covers(end.Offsets) })
 }
 
 // coalesced holds the latest result of a question that many ask at once.

@@ -33,6 +33,7 @@ func routes(app *handlers.App) *chi.Mux {
 
 	r.consoleRoutes(app)
 	r.browseRoutes(app)
+	r.stateRoutes(app)
 	r.healthRoutes(app)
 	r.groupRoutes(app)
 	r.policyRoutes(app)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -12,9 +13,14 @@ import (
 	"github.com/tidemark-kafka/tidemark/internal/audit"
 	"github.com/tidemark-kafka/tidemark/internal/clusters"
 	"github.com/tidemark-kafka/tidemark/internal/config"
+	"github.com/tidemark-kafka/tidemark/internal/feeds"
 	"github.com/tidemark-kafka/tidemark/internal/store"
+	"github.com/tidemark-kafka/tidemark/kafkacore"
 	"github.com/tidemark-kafka/tidemark/web"
 )
+
+// maxBatchBytes is the most that one record batch may unpack to.
+const maxBatchBytes = 256 << 20
 
 // runConsole wires the console's parts together and serves until ctx ends or a
 // part fails. A demo, if there is one, runs beside it.
@@ -43,6 +49,13 @@ func runConsole(ctx context.Context, cfg *config.Config, folder string, demo fun
 		return err
 	}
 	defer app.Clusters.Close()
+	kafkacore.LimitDecompression(maxBatchBytes)
+	var idSalt string
+	if demo != nil {
+		idSalt = rand.Text() // the embedded broker may use an offset again after a restart
+	}
+	app.Streams = feeds.NewHub(cfg.MaxStreams, idSalt)
+	context.AfterFunc(ctx, app.Streams.Shutdown)
 	if err := openAccess(ctx, app); err != nil {
 		return err
 	}

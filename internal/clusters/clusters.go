@@ -3,11 +3,13 @@ package clusters
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/tidemark-kafka/tidemark/internal/config"
 	"github.com/tidemark-kafka/tidemark/internal/format"
 	"github.com/tidemark-kafka/tidemark/internal/health"
 	"github.com/tidemark-kafka/tidemark/internal/problem"
+	"github.com/tidemark-kafka/tidemark/internal/tables"
 	"github.com/tidemark-kafka/tidemark/kafkacore"
 )
 
@@ -18,18 +20,19 @@ type Cluster struct {
 	Settings config.Cluster
 	Kafka    *kafkacore.Cluster
 	Producer *kafkacore.Producer
+	Tables   *tables.Pool
 	Formats  *format.Formats
 	// Health knows nothing until it is run, which only the console does.
 	Health *health.Monitor
 }
 
-// Open prepares one cluster. It does not wait for Kafka.
+// Open prepares one cluster, with no limit on its caches. It does not wait for Kafka.
 func Open(settings config.Cluster) (*Cluster, error) {
 	kafka, err := settings.Connect()
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Name: settings.Name, ReadOnly: settings.ReadOnly, Settings: settings, Kafka: kafka, Health: health.NewMonitor(kafka)}
+	c := &Cluster{Name: settings.Name, ReadOnly: settings.ReadOnly, Settings: settings, Kafka: kafka, Tables: tables.NewPool(math.MaxInt64), Health: health.NewMonitor(kafka)}
 	if c.Producer, err = kafka.NewProducer(kafkacore.ProducerOptions{Partitioner: settings.Partitioner}); err != nil {
 		return nil, err
 	}
@@ -51,12 +54,14 @@ func OpenAll(cfg *config.Config) (Set, error) {
 		return nil, err
 	}
 	var set Set
+	pool := tables.NewPool(int64(cfg.CacheMemory))
 	for _, settings := range all {
 		c, err := Open(settings)
 		if err != nil {
 			set.Close()
 			return nil, fmt.Errorf("cluster %s: %w", settings.Name, err)
 		}
+		c.Tables = pool
 		set = append(set, c)
 	}
 	return set, nil

@@ -40,6 +40,7 @@ type Server struct {
 	DataDir         string       `placeholder:"DIR" help:"Folder for the console's own data." yaml:"data-dir"`
 	Database        secret.Value `placeholder:"URL" help:"PostgreSQL URL, in place of SQLite in the data folder." yaml:"database"`
 	CacheMemory     units.Size   `default:"1GiB" help:"Memory for all topic caches together." yaml:"cache-memory"`
+	MaxStreams      int          `default:"20000" help:"Open record streams that one replica takes." yaml:"max-streams"`
 	ExitOnKafkaDown bool         `help:"Exit with an error when no broker of a cluster answers." yaml:"exit-on-kafka-down"`
 	LogFormat       string       `default:"text" help:"Log as text or json." yaml:"log-format"`
 }

@@ -1,0 +1,180 @@
+package query
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"iter"
+	"runtime"
+	"sort"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tidemark-kafka/tidemark/internal/clusters"
+	"github.com/tidemark-kafka/tidemark/internal/filter"
+	"github.com/tidemark-kafka/tidemark/internal/problem"
+	"github.com/tidemark-kafka/tidemark/kafkacore"
+)
+
+// StatePage is some of the selected records, in key order.
+type StatePage struct {
+	About
+	Records []kafkacore.Record
+	Count   int    // all that the selection matches
+	Next    string // the `after` of the next page; empty on the last
+	Before  int    // how many records precede this page
+	// Previous is the `after` of the page before, if Before is not 0. It is empty for the first.
+	Previous string
+	Cursor   kafkacore.Cursor
+}
+
+// After returns the `after` that starts a page behind key.
+func After(key []byte) string { return base64.RawURLEncoding.EncodeToString(kafkacore.KeyAfter(key)) }
+
+// From returns the least key that the page after `after` can hold.
+func From(after string) ([]byte, error) {
+	from, err := base64.RawURLEncoding.DecodeString(after)
+	if err != nil {
+		return nil, problem.New(problem.Invalid, "after must be the next of an earlier answer")
+	}
+	return from, nil
+}
+
+// State returns one page of the selection, never from a partial state.
+func State(ctx context.Context, c *clusters.Cluster, sel Selection, after string, limit int) (StatePage, error) {
+	from, err := From(after)
+	if err != nil {
+		return StatePage{}, err
+	}
+	var page kafkacore.Page
+	var result StatePage
+	if sel.Filter != nil {
+		matches, err := Select(ctx, c, sel)
+		if err != nil {
+			return StatePage{}, err
+		}
+		page, result.About = matches.page(from, limit), matches.About
+	} else {
+		table, release, err := Open(ctx, c, sel)
+		if err != nil {
+			return StatePage{}, err
+		}
+		defer release()
+		if page, result.About = table.Page(sel.Keys, from, limit), about(table, sel); !page.Cursor.Valid() {
+			return StatePage{}, replaying(result.Status)
+		}
+	}
+	if result.Records, result.Count, result.Cursor = page.Records, page.Count, page.Cursor; page.More {
+		result.Next = After(page.Records[len(page.Records)-1].Key)
+	}
+	if result.Before = page.Before; page.Before > limit {
+		result.Previous = base64.RawURLEncoding.EncodeToString(page.Previous)
+	}
+	return result, nil
+}
+
+// Matches is all records of a selection at one moment, in key order. Any
+// number of goroutines may read it.
+type Matches struct {
+	About
+	snapshot *kafkacore.Snapshot
+	filtered bool
+	picked   []int32 // positions in the snapshot
+}
+
+// Select returns every record that the selection matches.
+func Select(ctx context.Context, c *clusters.Cluster, sel Selection) (*Matches, error) {
+	table, release, err := Open(ctx, c, sel)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	snapshot := table.Snapshot(sel.Keys)
+	if !snapshot.Cursor.Valid() {
+		return nil, replaying(table.Status())
+	}
+	matches, err := Match(ctx, snapshot, sel.Filter)
+	matches.About = about(table, sel)
+	return matches, err
+}
+
+// matchStride is how many records a goroutine takes at a time.
+const matchStride = 1024
+
+// Match filters a snapshot on all processors.
+func Match(ctx context.Context, snapshot *kafkacore.Snapshot, f *filter.Filter) (*Matches, error) {
+	m := &Matches{snapshot: snapshot, filtered: f != nil}
+	if f == nil {
+		return m, nil
+	}
+	strides := make([][]int32, (snapshot.Len()+matchStride-1)/matchStride)
+	var taken atomic.Int64
+	var wg sync.WaitGroup
+	for range min(len(strides), runtime.GOMAXPROCS(0)) {
+		wg.Go(func() {
+			var records []kafkacore.Record
+			for n := int(taken.Add(1) - 1); n < len(strides) && f.Err() == nil; n = int(taken.Add(1) - 1) {
+				records = snapshot.Append(records[:0], n*matchStride, (n+1)*matchStride)
+				for i := range records {
+					if i%16 == 0 && ctx.Err() != nil {
+						return
+					}
+					if f.Match(&records[i]) {
+						strides[n] = append(strides[n], int32(n*matchStride+i))
+					}
+				}
+			}
+		})
+	}
+	wg.Wait()
+	for _, stride := range strides {
+		m.picked = append(m.picked, stride...)
+	}
+	if err := f.Err(); err != nil {
+		return m, err
+	}
+	return m, ctx.Err()
+}
+
+// Len returns the number of records.
+func (m *Matches) Len() int {
+	if m.filtered {
+		return len(m.picked)
+	}
+	return m.snapshot.Len()
+}
+
+// Append appends the records from one position up to another, or to the last.
+func (m *Matches) Append(dst []kafkacore.Record, from, to int) []kafkacore.Record {
+	if !m.filtered {
+		return m.snapshot.Append(dst, from, to)
+	}
+	for _, i := range m.picked[from:min(to, len(m.picked))] {
+		dst = m.snapshot.Append(dst, int(i), int(i)+1)
+	}
+	return dst
+}
+
+// All yields the records. The pointer is good until the next one.
+func (m *Matches) All() iter.Seq[*kafkacore.Record] {
+	return func(yield func(*kafkacore.Record) bool) {
+		var records []kafkacore.Record
+		for from := 0; from < m.Len(); from += matchStride {
+			records = m.Append(records[:0], from, from+matchStride)
+			for i := range records {
+				if !yield(&records[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (m *Matches) page(from []byte, limit int) kafkacore.Page {
+	first := sort.Search(m.Len(), func(i int) bool { return bytes.Compare(m.Append(nil, i, i+1)[0].Key, from) >= 0 })
+	page := kafkacore.Page{Records: m.Append(nil, first, first+limit), Count: m.Len(), Before: first, More: first+limit < m.Len(), Cursor: m.snapshot.Cursor}
+	if first > limit {
+		page.Previous = m.Append(nil, first-limit, first-limit+1)[0].Key
+	}
+	return page
+}
