@@ -12,6 +12,7 @@ import (
 	"github.com/tidemark-kafka/tidemark/internal/clusters"
 	"github.com/tidemark-kafka/tidemark/internal/config"
 	"github.com/tidemark-kafka/tidemark/internal/feeds"
+	"github.com/tidemark-kafka/tidemark/internal/forwarders"
 	"github.com/tidemark-kafka/tidemark/internal/store"
 	"github.com/tidemark-kafka/tidemark/views"
 )
@@ -25,11 +26,12 @@ type App struct {
 	// Stopping closes at shutdown. Responses without end must then return.
 	Stopping <-chan struct{}
 
-	Clusters clusters.Set
-	Streams  *feeds.Hub
-	Store    *store.DB
-	Audit    *audit.Log
-	Auth     *auth.Service
+	Clusters   clusters.Set
+	Streams    *feeds.Hub
+	Store      *store.DB
+	Audit      *audit.Log
+	Forwarders *forwarders.Service
+	Auth       *auth.Service
 
 	broadcasts broadcasts
 }

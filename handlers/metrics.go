@@ -16,6 +16,7 @@ func (a *App) Metrics(w http.ResponseWriter, r *http.Request) error {
 				scrape.Cluster(c.Name, c.Health.Snapshot(), c.Visible(r.Context()))
 			}
 		}
+		a.Forwarders.Scrape(r.Context(), scrape)
 	})
 	return nil
 }

@@ -14,6 +14,7 @@ var clusterLinks = []link{
 	{"Consumer groups", "layers", "/groups", auth.Read},
 	{"Health", "pulse", "/health", auth.Read},
 	{"Policies", "shield", "/policies", auth.Manage},
+	{"Forwarders", "send", "/forwarders", auth.Read},
 }
 
 // consoleLinks lead to pages that belong to no cluster.

@@ -38,6 +38,7 @@ func routes(app *handlers.App) *chi.Mux {
 	r.groupRoutes(app)
 	r.policyRoutes(app)
 	r.accessRoutes(app)
+	r.forwarderRoutes(app)
 
 	return r.mux
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/tidemark-kafka/tidemark/internal/clusters"
 	"github.com/tidemark-kafka/tidemark/internal/config"
 	"github.com/tidemark-kafka/tidemark/internal/feeds"
+	"github.com/tidemark-kafka/tidemark/internal/forwarders"
 	"github.com/tidemark-kafka/tidemark/internal/store"
 	"github.com/tidemark-kafka/tidemark/kafkacore"
 	"github.com/tidemark-kafka/tidemark/web"
@@ -50,6 +51,10 @@ func runConsole(ctx context.Context, cfg *config.Config, folder string, demo fun
 	}
 	defer app.Clusters.Close()
 	kafkacore.LimitDecompression(maxBatchBytes)
+	if app.Forwarders, err = forwarders.Open(ctx, app.Store, app.Clusters); err != nil {
+		return err
+	}
+	background.Go(func() error { return app.Forwarders.Run(ctx) })
 	var idSalt string
 	if demo != nil {
 		idSalt = rand.Text() // the embedded broker may use an offset again after a restart

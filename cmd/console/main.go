@@ -18,6 +18,7 @@ type commands struct {
 	User    userCommand    `cmd:"" help:"Manage users: add, reset a password, print a sign-in link."`
 	Token   tokenCommand   `cmd:"" help:"Make, list and revoke tokens."`
 	Backup  backupCommand  `cmd:"" help:"Copy the SQLite store, also while the console runs."`
+	Forward forwardCommand `cmd:"" help:"Post the records of topics to an HTTP service, as dafka-consumer does."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 

@@ -18,10 +18,11 @@ const DefaultCluster = "default"
 // Cluster holds one cluster's settings. A cluster in the file's list gets no
 // flag defaults, so the zero value of each field must be its default.
 type Cluster struct {
-	Name     string `kong:"-" yaml:"name"`
-	Kafka    `yaml:",inline"`
-	ReadOnly bool    `help:"Refuse every write to Kafka." yaml:"read-only"`
-	Topics   []Topic `kong:"-" yaml:"topics"`
+	Name       string `kong:"-" yaml:"name"`
+	Kafka      `yaml:",inline"`
+	ReadOnly   bool        `help:"Refuse every write to Kafka." yaml:"read-only"`
+	Topics     []Topic     `kong:"-" yaml:"topics"`
+	Forwarders []Forwarder `kong:"-" yaml:"forwarders"`
 }
 
 // Topic holds the settings of the topics that match a pattern.
@@ -54,6 +55,9 @@ var (
 	topicPattern = regexp.MustCompile(`^[\w.*-]+$`)
 )
 
+// ErrNoCluster says that neither a flag nor the file names a cluster.
+var ErrNoCluster = errors.New("no cluster is given: use --brokers, --kafka-properties or --config")
+
 // AllClusters returns the clusters to serve, in the order they were given.
 func (c *Config) AllClusters() ([]Cluster, error) {
 	all := slices.Clone(c.Clusters)
@@ -62,7 +66,7 @@ func (c *Config) AllClusters() ([]Cluster, error) {
 		first.Name = cmp.Or(first.Name, DefaultCluster)
 		all = slices.Insert(all, 0, first)
 	} else if len(all) == 0 {
-		return nil, errors.New("no cluster is given: use --brokers, --kafka-properties or --config")
+		return nil, ErrNoCluster
 	} else if !reflect.DeepEqual(c.Default, Cluster{ReadOnly: c.Default.ReadOnly}) {
 		return nil, errors.New("a cluster's setting is given outside any cluster, where it would have no effect: move it into an entry of clusters")
 	}
