@@ -1,7 +1,9 @@
 package format
 
 import (
-	"strconv"
+	"cmp"
+	"errors"
+	"fmt"
 	"sync"
 
 	"github.com/tidemark-kafka/tidemark/kafkacore"
@@ -13,14 +15,47 @@ import (
 // Field is a key or a value in readable form.
 type Field = recordjson.Field
 
-// View decodes and encodes one topic's records. It is safe for concurrent use.
-type View struct{ raw bool }
+// ErrEncrypted is the Err of a value that the reader may not decrypt.
+var ErrEncrypted = errors.New("encrypted; reading it in clear needs the right to decrypt this topic")
+
+// Options are the reader's choices.
+type Options struct {
+	Raw     bool // exact bytes, as base64
+	Decrypt bool // the reader has the right to decrypt this topic
+}
+
+// View decodes and encodes one topic's records for one reader. It is safe for
+// concurrent use, and keeps the formats that were set when it was made.
+type View struct {
+	key, value side
+	cipher     codec.Codec[[]byte] // nil unless the topic is encrypted
+	raw        bool
+	decrypts   bool
+}
+
+// View returns the topic as one reader sees it. It is cheap.
+func (f *Formats) View(topic string, opts Options) *View {
+	if f == nil {
+		return &View{key: side{format: Auto}, value: side{format: Auto}, raw: opts.Raw}
+	}
+	r := f.ruleFor(topic)
+	choice := f.choice(topic, r)
+	return &View{
+		key:      f.side(topic, choice.Key, cmp.Or(r.KeySubject, topic+"-key")),
+		value:    f.side(topic, choice.Value, cmp.Or(r.ValueSubject, topic+"-value")),
+		cipher:   r.cipher,
+		raw:      opts.Raw,
+		decrypts: r.cipher != nil && opts.Decrypt && !opts.Raw,
+	}
+}
 
 // ID is equal for views of a topic that give equal results, on every replica.
-func (v *View) ID() string { return strconv.FormatBool(v.raw) }
+func (v *View) ID() string {
+	return fmt.Sprintln(v.key.format, v.value.format, v.key.registry != nil, v.raw, v.cipher != nil, v.decrypts)
+}
 
 // Decrypts reports whether the view shows encrypted values in clear.
-func (v *View) Decrypts() bool { return false }
+func (v *View) Decrypts() bool { return v.decrypts }
 
 var scratches = sync.Pool{New: func() any { return new([]byte) }}
 
@@ -32,51 +67,84 @@ func (v *View) AppendRecord(dst []byte, r *kafkacore.Record) []byte {
 	return dst
 }
 
-// Key decodes a key.
+// Key decodes a key. A key that is plain JSON counts as text, and one whose
+// schema makes it a string comes without quotes.
 func (v *View) Key(key []byte) Field {
-	if v.raw {
+	switch {
+	case v.raw || key == nil:
 		return Field{Data: key, Encoding: recordjson.Base64}
+	case v.key.isLiteral(key):
+		return recordjson.Plain(key)
 	}
-	return recordjson.Plain(key)
+	f := v.key.decode(new([]byte), key)
+	if f.Encoding == recordjson.JSON || f.Encoding == recordjson.Lenient {
+		return recordjson.Plain(key)
+	}
+	if f.IsJSON() && f.Data[0] == '"' && f.Data[len(f.Data)-1] == '"' {
+		f.Data, _ = rawjson.AppendUnescaped([]byte{}, f.Data[1:len(f.Data)-1])
+	}
+	return f
 }
 
-// Value decodes a value.
+// Value decodes a value. One that cannot be decoded comes as bytes, with an Err.
 func (v *View) Value(value []byte) Field { return v.ValueIn(new([]byte), value) }
 
 // ValueIn is Value for loops: the result is good until scratch is used again.
 func (v *View) ValueIn(scratch *[]byte, value []byte) Field {
-	if v.raw {
+	if v.raw || value == nil {
 		return Field{Data: value, Encoding: recordjson.Base64}
 	}
-	if rawjson.Valid(value) {
-		return Field{Data: value}
+	plain, err := v.open(value)
+	if err != nil {
+		return undecoded(value, err)
 	}
-	if c := rawjson.At(value, rawjson.SkipSpace(value, 0)); c == '{' || c == '[' {
-		var err error
-		if *scratch, err = codec.AppendStrictJSON((*scratch)[:0], value); err == nil {
-			return Field{Data: *scratch, Encoding: recordjson.Lenient}
-		}
+	return v.value.decode(scratch, plain)
+}
+
+// open takes off the encryption, if there is any.
+func (v *View) open(value []byte) ([]byte, error) {
+	switch {
+	case v.cipher == nil:
+		return value, nil
+	case v.decrypts:
+		return v.cipher.Decode(value)
 	}
-	return recordjson.Plain(value)
+	return nil, ErrEncrypted
 }
 
 // Editable is Value for an edit form: lenient JSON stays as it was typed.
 func (v *View) Editable(value []byte) Field {
-	if f := v.Value(value); f.Encoding != recordjson.Lenient {
-		return f
+	f := v.Value(value)
+	if f.Encoding == recordjson.Lenient {
+		plain, _ := v.open(value)
+		return Field{Data: plain, Encoding: recordjson.Text}
 	}
-	return recordjson.Plain(value)
+	return f
 }
 
-// EncodeKey returns the bytes to store for a key.
-func (v *View) EncodeKey(key Field) ([]byte, error) { return key.Bytes() }
-
-// EncodeValue returns the bytes to store for a value. Current is the key's
-// stored value, or nil.
-func (v *View) EncodeValue(value Field, current []byte) ([]byte, error) { return value.Bytes() }
-
 // SearchKey returns the text of a key that a search looks through.
-func (v *View) SearchKey(key []byte) []byte { return key }
+func (v *View) SearchKey(key []byte) []byte {
+	if v.key.isLiteral(key) {
+		return key
+	}
+	return searchable(v.Key(key))
+}
 
-// SearchValue returns the text of a value that a search looks through.
-func (v *View) SearchValue(scratch *[]byte, value []byte) []byte { return value }
+// SearchValue returns the text of a value that a search looks through: the
+// stored bytes themselves, unchecked, wherever they are what the reader sees.
+func (v *View) SearchValue(scratch *[]byte, value []byte) []byte {
+	if v.cipher == nil && v.value.isLiteral(value) {
+		return value
+	}
+	if v.cipher != nil && !v.decrypts {
+		return nil
+	}
+	return searchable(v.ValueIn(scratch, value))
+}
+
+func searchable(f Field) []byte {
+	if f.Encoding == recordjson.Hex {
+		return []byte(f.String())
+	}
+	return f.Data
+}

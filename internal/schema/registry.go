@@ -137,7 +137,7 @@ func (r *Registry) ask(what string, request func() error) error {
 		return nil, err
 	}
 	down := r.outage.Load()
-	if down == nil {
+	if down == nil || time.Since(down.triedAt) > 3*freshFor { // nobody has asked since, so it may long be over
 		_, err, _ := r.flights.Do(what, try)
 		return err
 	}
