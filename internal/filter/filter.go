@@ -47,7 +47,7 @@ func (f *Filter) Match(r *kafkacore.Record) bool {
 	}
 	s := f.subjects.Get().(*subject)
 	s.record, s.decoded = *r, false
-	matched := (f.text == nil || f.text.inRecord(s)) && (f.expression == nil || f.expression(s) == yes)
+	matched := (f.text == nil || f.text.inRecord(s)) && (f.expression == nil || f.expression(s))
 	if err := s.failure; err != nil {
 		f.failure.Store(new(err))
 	}

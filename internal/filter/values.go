@@ -3,37 +3,51 @@ package filter
 import (
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/interpreter"
 	"github.com/tidwall/gjson"
+
+	"github.com/tidemark-kafka/tidemark/kafkacore/rawjson"
 )
 
-var absent = types.NewErr("no such field")
+// absent has a node id already, so that CEL does not write one into it.
+var absent = types.NewErrWithNodeID(1, "no such field")
+
+// borrow spares a copy of bytes that stay unchanged while a record is tested.
+func borrow(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
 // Parent implements interpreter.Activation.
 func (s *subject) Parent() interpreter.Activation { return nil }
 
 // ResolveName gives CEL the record's variables.
 func (s *subject) ResolveName(name string) (any, bool) {
+	if path, ok := strings.CutPrefix(name, "value."); ok {
+		value := s.value()
+		if !value.IsJSON() || value.Data[rawjson.SkipSpace(value.Data, 0)] != '{' {
+			return absent, true
+		}
+		return fromJSON(gjson.Get(borrow(value.Data), path)), true
+	}
 	r := &s.record
 	switch name {
 	case "key":
 		if r.Key == nil {
 			return absent, true
 		}
-		return types.String(s.view.SearchKey(r.Key)), true
+		return types.String(borrow(s.view.SearchKey(r.Key))), true
 	case "value":
 		switch value := s.value(); {
 		case value.Data == nil:
 			return absent, true
 		case value.IsJSON():
-			return fromJSON(gjson.ParseBytes(value.Data)), true
+			return fromJSON(gjson.Parse(borrow(value.Data))), true
 		case value.IsBinary():
 			return types.Bytes(value.Data), true
 		default:
-			return types.String(value.Data), true
+			return types.String(borrow(value.Data)), true
 		}
 	case "deleted":
 		return types.Bool(r.Deleted()), true
@@ -71,6 +85,8 @@ func fromJSON(json gjson.Result) ref.Val {
 		return types.String(json.Str)
 	case json.Type == gjson.Number:
 		return number(json)
+	case !json.Exists():
+		return absent
 	case json.IsBool():
 		return types.Bool(json.Bool())
 	case json.IsArray():
@@ -78,7 +94,9 @@ func fromJSON(json gjson.Result) ref.Val {
 	case json.IsObject():
 		members := map[string]any{}
 		for name, member := range json.All() {
-			members[name.Str] = member
+			if _, repeated := members[name.Str]; !repeated { // the first counts, as in a path
+				members[name.Str] = member
+			}
 		}
 		return types.NewStringInterfaceMap(lazyJSON{}, members)
 	}

@@ -35,8 +35,8 @@ const localPrefix = "protobuf:"
 
 // Choice is a topic's pair of formats. An empty one is not set.
 type Choice struct {
-	Key   Format `json:"key" yaml:"key-format"`
-	Value Format `json:"value" yaml:"value-format"`
+	Key   Format `json:"key,omitempty" yaml:"key-format"`
+	Value Format `json:"value,omitempty" yaml:"value-format"`
 }
 
 // Config holds a cluster's settings.
@@ -161,4 +161,23 @@ func (f *Formats) ruleFor(topic string) (merged rule) {
 		}
 	}
 	return merged
+}
+
+// Subject is what the registry holds for a topic's keys or values.
+type Subject struct {
+	Name   string
+	Latest *schema.Schema
+	Err    error
+}
+
+// Subjects asks the registry for the topic's schemas, and leaves out those it lacks.
+func (v *View) Subjects() (subjects []Subject) {
+	for _, s := range []side{v.value, v.key} {
+		if s.registry != nil {
+			if latest, err := s.registry.Latest(s.subject); !errors.Is(err, schema.ErrNotRegistered) {
+				subjects = append(subjects, Subject{s.subject, latest, err})
+			}
+		}
+	}
+	return subjects
 }

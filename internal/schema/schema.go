@@ -19,6 +19,7 @@ import (
 type Schema struct {
 	ID       int32 // in the registry; 0 for a local one, whose values have no frame
 	Encoding recordjson.Encoding
+	Text     string
 	language language
 }
 
@@ -79,7 +80,7 @@ type Source struct{ Name, Text string }
 // Compile prepares a registry's schema. Kind is AVRO (or empty), PROTOBUF or
 // JSON. Each of the references comes after those that it refers to.
 func Compile(id int32, kind, text string, references []Source) (s *Schema, err error) {
-	s = &Schema{ID: id}
+	s = &Schema{ID: id, Text: text}
 	switch cmp.Or(kind, "AVRO") {
 	case "AVRO":
 		s.Encoding = recordjson.Avro
