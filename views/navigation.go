@@ -28,5 +28,6 @@ var consoleLinks = []link{
 var topicTabs = []link{
 	{"State", "", "", auth.Read},
 	{"Policy", "", "/policy", auth.Read},
+	{"Formats", "", "/formats", auth.Read},
 	{"Consumers", "", "/groups", auth.Read},
 }

@@ -37,6 +37,7 @@ func routes(app *handlers.App) *chi.Mux {
 	r.healthRoutes(app)
 	r.groupRoutes(app)
 	r.policyRoutes(app)
+	r.formatRoutes(app)
 	r.accessRoutes(app)
 	r.forwarderRoutes(app)
 

@@ -66,6 +66,10 @@ func runConsole(ctx context.Context, cfg *config.Config, folder string, demo fun
 	}
 	background.Go(func() error { app.Auth.Run(ctx); return nil })
 	for _, c := range app.Clusters {
+		if err := c.Formats.Load(ctx, app.Store, c.Name); err != nil {
+			return err
+		}
+		background.Go(func() error { c.Formats.Watch(ctx, app.Store, c.Name); return nil })
 		background.Go(func() error { return c.Watch(ctx, app.Store, cfg.ExitOnKafkaDown) })
 	}
 

@@ -28,11 +28,20 @@ type Cluster struct {
 
 // Open prepares one cluster, with no limit on its caches. It does not wait for Kafka.
 func Open(settings config.Cluster) (*Cluster, error) {
+	formats, err := format.New(settings.Formats)
+	if err != nil {
+		return nil, err
+	}
+	for _, topic := range settings.Topics {
+		if err := formats.Configure(topic.Name, topic.Formats); err != nil {
+			return nil, fmt.Errorf("topic %s: %w", topic.Name, err)
+		}
+	}
 	kafka, err := settings.Connect()
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Name: settings.Name, ReadOnly: settings.ReadOnly, Settings: settings, Kafka: kafka, Tables: tables.NewPool(math.MaxInt64), Health: health.NewMonitor(kafka)}
+	c := &Cluster{Name: settings.Name, ReadOnly: settings.ReadOnly, Settings: settings, Kafka: kafka, Formats: formats, Tables: tables.NewPool(math.MaxInt64), Health: health.NewMonitor(kafka)}
 	if c.Producer, err = kafka.NewProducer(kafkacore.ProducerOptions{Partitioner: settings.Partitioner}); err != nil {
 		return nil, err
 	}
@@ -41,6 +50,7 @@ func Open(settings config.Cluster) (*Cluster, error) {
 
 // Close stops all work on the cluster.
 func (c *Cluster) Close() {
+	c.Formats.Close()
 	c.Kafka.Close()
 }
 

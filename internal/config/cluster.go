@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/tidemark-kafka/tidemark/internal/format"
 	"github.com/tidemark-kafka/tidemark/kafkacore"
 )
 
@@ -20,9 +21,10 @@ const DefaultCluster = "default"
 type Cluster struct {
 	Name       string `kong:"-" yaml:"name"`
 	Kafka      `yaml:",inline"`
-	ReadOnly   bool        `help:"Refuse every write to Kafka." yaml:"read-only"`
-	Topics     []Topic     `kong:"-" yaml:"topics"`
-	Forwarders []Forwarder `kong:"-" yaml:"forwarders"`
+	ReadOnly   bool          `help:"Refuse every write to Kafka." yaml:"read-only"`
+	Formats    format.Config `embed:"" yaml:",inline"`
+	Topics     []Topic       `kong:"-" yaml:"topics"`
+	Forwarders []Forwarder   `kong:"-" yaml:"forwarders"`
 }
 
 // Topic holds the settings of the topics that match a pattern.
@@ -30,7 +32,8 @@ type Topic struct {
 	// Name is a topic's name, or a pattern in which * stands for any text.
 	Name string `yaml:"name"`
 	// Partitioner places new keys: murmur2 like Java's client, or crc32 like librdkafka.
-	Partitioner string `yaml:"partitioner"`
+	Partitioner string             `yaml:"partitioner"`
+	Formats     format.TopicConfig `yaml:",inline"`
 }
 
 var partitioners = map[string]kafkacore.Partitioner{"": kafkacore.Murmur2, "murmur2": kafkacore.Murmur2, "crc32": kafkacore.CRC32}
@@ -69,6 +72,9 @@ func (c *Config) AllClusters() ([]Cluster, error) {
 		return nil, ErrNoCluster
 	} else if !reflect.DeepEqual(c.Default, Cluster{ReadOnly: c.Default.ReadOnly}) {
 		return nil, errors.New("a cluster's setting is given outside any cluster, where it would have no effect: move it into an entry of clusters")
+	}
+	if f := c.Default.Formats; !c.Default.given() && (f.Registry.URL != "" || len(f.ProtobufPaths) > 0) {
+		return nil, errors.New("schema-registry or protobuf-paths is set outside any cluster: move it into an entry of clusters")
 	}
 	for i, cluster := range all {
 		all[i].ReadOnly = cluster.ReadOnly || c.Default.ReadOnly

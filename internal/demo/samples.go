@@ -5,6 +5,7 @@ var samples = []sample{
 	customers,
 	flags,
 	orders,
+	formats,
 	shipments,
 	example,
 	invoicing,
