@@ -21,8 +21,8 @@ var (
 	moneySchema string
 	//go:embed schemas/payment.avsc
 	paymentSchema string
-	//go:embed schemas/shipment.proto
-	shipmentSchema string
+	//go:embed schemas/parcel.proto
+	parcelSchema string
 	//go:embed schemas/warehouse.json
 	warehouseSchema string
 )
@@ -43,7 +43,7 @@ var formats = sample{
 			keys   int
 			sample func(n int) (key, value string)
 		}{
-			{"payments", 60, payment}, {"shipments", 40, shipment}, {"warehouses", 8, warehouse},
+			{"payments", 60, payment}, {"parcels", 40, parcel}, {"warehouses", 8, warehouse},
 			{"stock-levels", 30, stockLevel}, {"bank-details", 12, bankDetails},
 		} {
 			view := env.Cluster.Formats.View(t.name, format.Options{Decrypt: true})
@@ -72,7 +72,7 @@ func serveRegistry(ctx context.Context) (url string, err error) {
 		fixed.Version{ID: 1, Subject: "money", Version: 1, Schema: moneySchema},
 		fixed.Version{ID: 2, Subject: "payments-value", Version: 1, Schema: paymentSchema,
 			References: []fixed.Reference{{Name: "shop.Money", Subject: "money", Version: 1}}},
-		fixed.Version{ID: 3, Subject: "shipments-value", Version: 1, Type: "PROTOBUF", Schema: shipmentSchema},
+		fixed.Version{ID: 3, Subject: "parcels-value", Version: 1, Type: "PROTOBUF", Schema: parcelSchema},
 		fixed.Version{ID: 4, Subject: "warehouses-value", Version: 1, Type: "JSON", Schema: warehouseSchema},
 	)}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
@@ -98,8 +98,8 @@ func payment(n int) (key, value string) {
 		customerKey(randomCustomer()), status, decimal(900+rand.N(900000), 2), time.Now().AddDate(0, 0, n%30).Format(time.DateOnly), settled)
 }
 
-func shipment(n int) (key, value string) {
-	return fmt.Sprintf("shp-%04d", 7100+n), fmt.Sprintf(`{"customer":%q,"stage":%d,"tracking":%d,"grams":%d,"route":[%q,%q],"eta":%q}`,
+func parcel(n int) (key, value string) {
+	return fmt.Sprintf("pcl-%04d", 7100+n), fmt.Sprintf(`{"customer":%q,"stage":%d,"tracking":%d,"grams":%d,"route":[%q,%q],"eta":%q}`,
 		customerKey(randomCustomer()), n%3, 940011189922385001+int64(n)*7919, 150+rand.N(20000), pick(countries), pick(countries),
 		time.Now().Add(time.Duration(n)*3*time.Hour).UTC().Truncate(time.Hour).Format(time.RFC3339))
 }
