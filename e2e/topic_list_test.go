@@ -40,7 +40,7 @@ func TestTopicList(t *testing.T) {
 	b.Click("th a", "Size")
 	b.See("tbody tr:first-child", "fx-rates")
 	b.Press("/")
-	b.Press("EVENTS 499")
+	b.Fill("[name=q]:focus", "EVENTS 499")
 	b.See("main", "15 topics")
 	if address := b.Eval("location.search"); !strings.Contains(address, "499") || !strings.Contains(address, "sort=-size") {
 		t.Errorf("the address %s does not hold the view", address)

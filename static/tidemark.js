@@ -13,6 +13,7 @@
  * @property {string} [valueEncoding] Absent for JSON.
  * @property {{key: string, value: string | null, valueEncoding?: string}[]} [headers]
  * @property {boolean} [deleted]
+ * @property {number} [omittedBytes] The size of a value that maxValue has replaced with null.
  * @property {string} [error] Why the record could not be decoded.
  */
 
@@ -37,7 +38,7 @@
  * @property {string | (() => string | Promise<string>)} [token] A function is called again when its token is refused or expires.
  * @property {(change: Change<V>) => void} [onChange] Called once for all records of a topic that arrive together.
  * @property {(status: Status, error?: Error) => void} [onStatus]
- * @property {(gap: {topic: string, partition: number, from: number, to: number}) => void} [onGap] Log mode: records were lost.
+ * @property {(gap: {topic: string, partition: number, from: number, to: number, reason: string}) => void} [onGap] Log mode: records were lost.
  * @property {(json: string) => any} [parse] Replaces parseExact.
  * @property {string} [lastEventId] Continue from here, without a snapshot.
  * @property {boolean} [whileHidden] Stay connected in a hidden tab.
@@ -110,7 +111,7 @@ export class Connection {
   #caughtUp = false;
   #kafkaUp = true;
   #failures = 0;
-  #retry = 500;
+  #wait = 0; // what the server asked for when it ended the stream
 
   /**
    * @param {string | URL} url
@@ -175,8 +176,9 @@ export class Connection {
       if (stopped.aborted) return;
       if (error instanceof Refusal) return this.#end("failed", error);
       this.#setStatus("connecting", error ?? undefined);
-      const delay = Math.max(this.#retry, Math.min(LONGEST_DELAY, 500 * 2 ** this.#failures++));
-      await new Promise((resolve) => setTimeout(resolve, delay * (1 + Math.random() / 2)));
+      const delay = Math.max(this.#wait, Math.min(LONGEST_DELAY, 500 * 2 ** this.#failures++) * (0.5 + Math.random()));
+      this.#wait = 0;
+      await new Promise((resolve) => setTimeout(resolve, delay));
     }
   }
 
@@ -260,10 +262,15 @@ export class Connection {
       case "gap":
         call(this.#options.onGap, JSON.parse(fields.data));
         break;
-      case "end":
+      case "end": {
+        const { reason, detail, retry } = JSON.parse(fields.data);
+        const renewable = reason.startsWith("token-") && typeof this.#options.token === "function";
         this.#token = undefined;
+        if (renewable) throw new Error(detail); // without the wait that suits a client with a dead token
+        if (!retry) throw new Refusal(detail);
+      }
     }
-    if (fields.retry) this.#retry = Number(fields.retry);
+    if (fields.retry && fields.event === "end") this.#wait = Number(fields.retry);
     this.lastEventId = fields.id ?? this.lastEventId;
   }
 

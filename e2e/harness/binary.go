@@ -18,7 +18,7 @@ import (
 )
 
 // patience bounds every wait. It is long, because machines that run tests are busy.
-const patience = 90 * time.Second
+const patience = 60 * time.Second
 
 // Main runs a package's tests, then closes the browser that they shared.
 func Main(m *testing.M) {
