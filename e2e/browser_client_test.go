@@ -37,8 +37,8 @@ func churn(t *testing.T, random *rand.Rand, broker *kafka.Broker, topic string) 
 	t.Helper()
 	var records []*kgo.Record
 	for range 60 {
-		record := kafka.Put(fmt.Sprint("clé ", random.N(40)), fmt.Sprint(random.N(1000)))
-		if random.N(4) == 0 {
+		record := kafka.Put(fmt.Sprint("clé ", random.IntN(40)), fmt.Sprint(random.IntN(1000)))
+		if random.IntN(4) == 0 {
 			record.Value = nil
 		}
 		records = append(records, record)

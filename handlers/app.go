@@ -2,6 +2,7 @@
 package handlers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -61,10 +62,7 @@ func (a *App) Serve(w http.ResponseWriter, r *http.Request, handle Func, refusal
 
 // origin is the scheme and host by which the browser knows the console.
 func (a *App) origin(r *http.Request) string {
-	if public := a.Config.PublicURL; public != "" {
-		return public[:len(public)-len(a.Config.BasePath)]
-	}
-	return r.URL.Scheme + "://" + r.Host
+	return cmp.Or(a.Config.PublicOrigin(), r.URL.Scheme+"://"+r.Host)
 }
 
 func run(handle Func, w http.ResponseWriter, r *http.Request) (err error) {

@@ -28,7 +28,7 @@ func (r router) admit(req *http.Request, action auth.Action) (*http.Request, err
 		return req, err
 	}
 	// Browsers attach cookies unasked, but never a bearer token.
-	if _, bearer := auth.BearerToken(req); (!bearer || err != nil) && sameOrigin.Check(req) != nil {
+	if _, bearer := auth.BearerToken(req); (!bearer || err != nil) && !r.fromOwnPage(req) {
 		return req, problem.New(problem.Forbidden, "a page of another origin may not send this request")
 	}
 	cluster, topic := handlers.Param(req, "cluster"), handlers.Param(req, "topic")
@@ -39,6 +39,12 @@ func (r router) admit(req *http.Request, action auth.Action) (*http.Request, err
 		r.app.Audit.Record(req.Context(), audit.Entry{Action: "access.deny", Cluster: cluster, Topic: topic, Detail: detail, Err: err})
 	}
 	return req, err
+}
+
+// fromOwnPage also knows the public origin, since a proxy may have replaced the Host header.
+func (r router) fromOwnPage(req *http.Request) bool {
+	public := r.app.Config.PublicOrigin()
+	return sameOrigin.Check(req) == nil || public != "" && req.Header.Get("Origin") == public
 }
 
 // crossOrigin lets the configured sites call the API. It never allows

@@ -45,6 +45,9 @@ type Server struct {
 	LogFormat       string       `default:"text" help:"Log as text or json." yaml:"log-format"`
 }
 
+// PublicOrigin is the scheme and host of PublicURL, or "" if that is not set.
+func (s *Server) PublicOrigin() string { return strings.TrimSuffix(s.PublicURL, s.BasePath) }
+
 // Network is an address or a CIDR range.
 type Network struct{ netip.Prefix }
 
