@@ -10,10 +10,30 @@ import (
 	"github.com/tidemark-kafka/tidemark/handlers"
 	"github.com/tidemark-kafka/tidemark/internal/audit"
 	"github.com/tidemark-kafka/tidemark/internal/auth"
+	"github.com/tidemark-kafka/tidemark/internal/feeds"
 	"github.com/tidemark-kafka/tidemark/internal/problem"
+	"github.com/tidemark-kafka/tidemark/web/stream"
 )
 
 var sameOrigin = http.NewCrossOriginProtection()
+
+// guarded runs a handler for those who may do the action.
+func (r router) guarded(action auth.Action, handle handlers.Func) http.HandlerFunc {
+	return func(w http.ResponseWriter, req *http.Request) {
+		req, refusal := r.admit(req, action)
+		switch {
+		case refusal == nil && action == auth.Read:
+			// An export, a search or a live page ends with the access that it began under.
+			ctx, stop := auth.Watch(req.Context(), auth.From(req.Context()))
+			defer stop()
+			req = req.WithContext(ctx)
+		case refusal != nil && action == auth.Stream && problem.Of(refusal).Kind == problem.Unavailable:
+			stream.Refuse(w, req, &feeds.End{Reason: "unavailable", Detail: refusal.Error(), Retry: true})
+			return
+		}
+		r.app.Serve(w, req, handle, refusal)
+	}
+}
 
 // admit is the one access check that every request passes. It returns the
 // request with its caller, and the refusal if there is one.

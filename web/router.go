@@ -73,9 +73,5 @@ type route struct {
 }
 
 func (r router) route(action auth.Action, handle handlers.Func, options []option) route {
-	serve := func(w http.ResponseWriter, req *http.Request) {
-		req, refusal := r.admit(req, action)
-		r.app.Serve(w, req, handle, refusal)
-	}
-	return route{limited(http.HandlerFunc(serve), options), action}
+	return route{limited(r.guarded(action, handle), options), action}
 }

@@ -45,8 +45,8 @@ func (c *JWTConfig) validate() error {
 
 type streamClaims struct {
 	jwt.RegisteredClaims
-	Topics   jwt.ClaimStrings `json:"topics"`
-	Clusters jwt.ClaimStrings `json:"clusters"`
+	Topics   []string `json:"topics"`
+	Clusters []string `json:"clusters"`
 	// A prefix that a backend meant to set, but left empty or misspelt, must not open every key.
 	KeyPrefix json.RawMessage `json:"keyPrefix"`
 	Misspelt  json.RawMessage `json:"key_prefix"`

@@ -42,7 +42,7 @@ func TestJWTWithSharedSecret(t *testing.T) {
 	with := func(changes jwt.MapClaims) (*auth.Principal, error) {
 		return r.bearer(sign(t, jwt.SigningMethodHS256, []byte(jwtSecret), "", changes))
 	}
-	p, err := with(jwt.MapClaims{"role": "admin", "clusters": "prod", "nbf": time.Now().Add(5 * time.Second).Unix()})
+	p, err := with(jwt.MapClaims{"role": "admin", "clusters": []string{"prod"}, "nbf": time.Now().Add(5 * time.Second).Unix()})
 	must(t, err)
 	if p.KeyPrefix != "acme/" || p.Actor() != "jwt:acme" || p.Expires.IsZero() || !p.Can(auth.Stream, "prod", "orders") {
 		t.Errorf("got %+v", p)
@@ -57,7 +57,8 @@ func TestJWTWithSharedSecret(t *testing.T) {
 	}{
 		{"iss", "other", "issuer"}, {"iss", absent, "iss"}, {"aud", "other", "audience"}, {"aud", absent, "aud"},
 		{"exp", absent, "exp"}, {"exp", time.Now().Unix() - 1, "expired"}, {"nbf", time.Now().Add(time.Hour).Unix(), "not valid yet"},
-		{"topics", absent, "topics claim"}, {"topics", []string{}, "topics claim"}, {"topics", "[a-z]*", "not a name"},
+		{"topics", absent, "topics claim"}, {"topics", []string{}, "topics claim"}, {"topics", []string{"[a-z]*"}, "not a name"},
+		{"clusters", []string{}, "empty list"},
 		{"keyPrefix", "", "keyPrefix"}, {"keyPrefix", nil, "keyPrefix"}, {"keyPrefix", 7, "keyPrefix"}, {"key_prefix", "a", "spelt"},
 	} {
 		_, err := with(jwt.MapClaims{c.claim: c.value})
