@@ -69,16 +69,29 @@ func (t Trend[N]) extend(sample N, length int) Trend[N] {
 	for len(t) > 0 && t[0] == 0 {
 		t = t[1:]
 	}
-	if len(t) == 0 && sample <= 0 {
+	if len(t) == 0 && sample == 0 {
 		return nil
 	}
 	return append(t, sample)
 }
 
-// addTo adds the known samples to sum, with both ends aligned.
+// charted is a lag as a trend holds it: unknown if a part did not answer, and zero without a commit.
+func charted(lag Count, partial bool) Count {
+	if partial {
+		return Unknown
+	}
+	return max(0, lag)
+}
+
+// addTo adds the samples to sum, with both ends aligned. An unknown sample makes
+// the sum unknown, since a chart would show what is missing as a drop.
 func (t Trend[N]) addTo(sum []N) {
 	for i := 1; i <= min(len(t), len(sum)); i++ {
-		sum[len(sum)-i] = plus(sum[len(sum)-i], t[len(t)-i])
+		if total, n := &sum[len(sum)-i], t[len(t)-i]; *total < 0 || n < 0 {
+			*total = Unknown
+		} else {
+			*total += n
+		}
 	}
 }
 

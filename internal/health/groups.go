@@ -27,13 +27,10 @@ func (m *Monitor) Group(ctx context.Context, name string) (Group, error) {
 
 	var layouts []kafkacore.Topic
 	for _, t := range snapshot.measure(described, before, false).Topics {
-		// Only the snapshot's layout knows which leaders not to wait for.
-		topic, _ := snapshot.Topic(t.Name)
-		if topic.Fault != Unreachable {
-			topic.layout, _ = m.kafka.Topic(ctx, t.Name)
-		}
-		if topic.layout.Name != "" {
-			layouts = append(layouts, topic.layout)
+		if topic, known := snapshot.Topic(t.Name); known && topic.Partitions >= len(t.Partitions) {
+			layouts = append(layouts, topic.layout) // it knows which leaders not to wait for
+		} else if layout, err := m.kafka.Topic(ctx, t.Name); err == nil {
+			layouts = append(layouts, layout)
 		}
 	}
 	var starts []kafkacore.Offsets

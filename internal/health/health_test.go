@@ -108,7 +108,7 @@ func TestTrendKeepsItsLastSamplesAndEarlierCopies(t *testing.T) {
 		for end, trend := range trends {
 			got, want := make([]Count, length), make([]Count, length)
 			for i := range min(length, end) {
-				want[length-1-i] = Count(max(0, samples[end-1-i]))
+				want[length-1-i] = Count(samples[end-1-i])
 			}
 			if trend.addTo(got); len(trend) > length || !slices.Equal(got, want) {
 				t.Fatalf("after %d samples: %v, want %v", end, trend, want)

@@ -106,7 +106,7 @@ func (s *Snapshot) measure(described kafkacore.Group, before Group, due bool) Gr
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(owners)) {
-		topic, _ := s.Topic(name)
+		topic, exists := s.Topic(name)
 		committed := described.Committed[name]
 		past, _ := before.Topic(name)
 		t := GroupTopic{Name: name, Lag: Unknown, Partial: described.Err != nil, Trend: past.Trend}
@@ -118,14 +118,15 @@ func (s *Snapshot) measure(described kafkacore.Group, before Group, due bool) Gr
 			if i < len(past.Partitions) {
 				p.Trend = past.Partitions[i].Trend
 			}
+			unanswered := described.Err != nil || exists && p.Committed.Known() && !p.End.Known()
 			if due {
-				p.Trend = p.Trend.extend(p.Lag, partitionLength)
+				p.Trend = p.Trend.extend(charted(p.Lag, unanswered), partitionLength)
 			}
-			t.Lag, t.Partial = plus(t.Lag, p.Lag), t.Partial || p.Committed.Known() && !p.End.Known()
+			t.Lag, t.Partial = plus(t.Lag, p.Lag), t.Partial || unanswered
 			t.Partitions = append(t.Partitions, p)
 		}
 		if due {
-			t.Trend = t.Trend.extend(t.Lag, historyLength)
+			t.Trend = t.Trend.extend(charted(t.Lag, t.Partial), historyLength)
 		}
 		g.add(t)
 	}

@@ -158,7 +158,7 @@ func (s *Snapshot) blackOut(step step) {
 		t := &s.Topics[i]
 		t.Rate, t.Fault, t.Partial, t.starts, t.ends, t.sampled = Unknown, "", true, nil, nil, nil
 		if step.due {
-			t.Trend = t.Trend.extend(Unknown, historyLength)
+			t.Trend = t.Trend.extend(0, historyLength)
 		}
 	}
 	for i, g := range s.Groups {

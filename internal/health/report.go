@@ -22,7 +22,7 @@ type Report struct {
 	TopicCount     int `json:"topics"`
 	PartitionCount int `json:"partitions"`
 	GroupCount     int `json:"groups"`
-	// These four count partitions. One that is below its minimum is also under-replicated.
+	// These four count partitions. One partition may be in several.
 	Offline         Count `json:"offline"`
 	Unreachable     Count `json:"unreachable"`
 	BelowMinimum    Count `json:"belowMinimum"`
@@ -95,6 +95,9 @@ func (r *Report) countFaults(visible Visible) {
 			continue
 		}
 		counts[f.Kind]++
+		if f.belowMinimum {
+			r.BelowMinimum++
+		}
 		if len(f.InSync) < len(f.Replicas) {
 			r.UnderReplicated++
 		}
@@ -102,7 +105,7 @@ func (r *Report) countFaults(visible Visible) {
 			r.Faults = append(r.Faults, f)
 		}
 	}
-	r.Offline, r.Unreachable, r.BelowMinimum = counts[Offline], counts[Unreachable], counts[BelowMinimum]
+	r.Offline, r.Unreachable = counts[Offline], counts[Unreachable]
 }
 
 func top[T any, N cmp.Ordered](items []T, size func(T) N) []T {

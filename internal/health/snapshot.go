@@ -113,10 +113,9 @@ const (
 	UnderReplicated FaultKind = "under-replicated" // a replica is out of sync
 )
 
-// FaultKinds lists the kinds of fault, the worst first.
-var FaultKinds = []FaultKind{Offline, Unreachable, BelowMinimum, UnderReplicated}
-
-func (k FaultKind) rank() int { return slices.Index(FaultKinds, k) }
+func (k FaultKind) rank() int {
+	return slices.Index([]FaultKind{Offline, Unreachable, BelowMinimum, UnderReplicated}, k)
+}
 
 // Fault is one partition that is not well.
 type Fault struct {
@@ -126,6 +125,8 @@ type Fault struct {
 	Leader    int32     `json:"leader"`
 	Replicas  []int32   `json:"replicas"`
 	InSync    []int32   `json:"inSync"`
+
+	belowMinimum bool
 }
 
 // Well reports whether there is nothing to warn of.

@@ -37,8 +37,9 @@ func (f *findings) topics(last *Snapshot, policies map[string]kafkacore.Policy, 
 			}
 			t.Records = plus(t.Records, records)
 			t.Partial = t.Partial || !records.Known() || !sized && sizes != nil
-			if kind := f.fault(p, minInSync); kind != "" {
-				faults = append(faults, Fault{kind, t.Name, p.ID, p.Leader, p.Replicas, p.InSync})
+			belowMinimum := len(p.InSync) < min(minInSync, len(p.Replicas)) // Kafka caps the minimum so too
+			if kind := f.fault(p, belowMinimum); kind != "" {
+				faults = append(faults, Fault{kind, t.Name, p.ID, p.Leader, p.Replicas, p.InSync, belowMinimum})
 				if t.Fault == "" || kind.rank() < t.Fault.rank() {
 					t.Fault = kind
 				}
@@ -56,13 +57,13 @@ func (f *findings) topics(last *Snapshot, policies map[string]kafkacore.Policy, 
 	return topics, faults
 }
 
-func (f *findings) fault(p kafkacore.Partition, minInSync int) FaultKind {
+func (f *findings) fault(p kafkacore.Partition, belowMinimum bool) FaultKind {
 	switch {
 	case p.Offline():
 		return Offline
 	case slices.ContainsFunc(f.Silent, func(b kafkacore.Broker) bool { return b.ID == p.Leader }):
 		return Unreachable
-	case len(p.InSync) < min(minInSync, len(p.Replicas)): // Kafka caps the minimum so too
+	case belowMinimum:
 		return BelowMinimum
 	case p.UnderReplicated():
 		return UnderReplicated
@@ -77,7 +78,7 @@ func (t *Topic) sample(step step) {
 			t.Rate = plus(t.Rate, Rate(float64(written)/step.elapsed.Seconds()))
 		}
 	}
-	t.Trend, t.sampled = t.Trend.extend(t.Rate, historyLength), t.ends
+	t.Trend, t.sampled = t.Trend.extend(max(0, t.Rate), historyLength), t.ends
 }
 
 // offsetAt returns -1 for a partition that offsets does not hold.

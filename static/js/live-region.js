@@ -56,7 +56,8 @@ function newChart(box) {
       {
         label: box.dataset.unit,
         width: 1.5,
-        points: { show: false },
+        // A sample between two unknown ones has no line, so it gets a dot.
+        points: { size: 4, filter: ({ data: [, y] }) => [...y.keys()].filter((i) => y[i] !== null && (y[i - 1] ?? y[i + 1] ?? null) === null) },
         stroke: () => style.caretColor,
         fill: () => style.caretColor.replace(")", ", 0.12)"),
         value: (_, n) => n?.toLocaleString("en") ?? "–",
