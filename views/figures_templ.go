@@ -20,7 +20,7 @@ import (
 // rateText writes a rate with a decimal only where that matters.
 func rateText(r health.Rate) string {
 	if r > 0 && r < 10 {
-		return fmt.Sprintf("%.1f", float64(r))
+		return fmt.Sprintf("%.1f", max(0.1, float64(r)))
 	}
 	return Count(int64(r + 0.5))
 }

@@ -66,10 +66,3 @@ func keptFor(t health.Topic) string {
 	}
 	return "kept " + Duration(time.Duration(ms)*time.Millisecond)
 }
-
-func topicRate(rate health.Rate) string {
-	if rate > 0 && rate < 10 {
-		return strconv.FormatFloat(max(float64(rate), 0.1), 'f', 1, 64) + "/s"
-	}
-	return Count(int64(math.Round(float64(rate)))) + "/s"
-}
