@@ -14,8 +14,10 @@ func (a *App) Metrics(w http.ResponseWriter, r *http.Request) error {
 		for _, c := range a.Clusters {
 			if caller.Can(auth.Read, c.Name, auth.Any) {
 				scrape.Cluster(c.Name, c.Health.Snapshot(), c.Visible(r.Context()))
+				scrape.Caches(c, c.Visible(r.Context()))
 			}
 		}
+		scrape.Serving(a.Clusters[0].Tables, a.Streams.Stats()) // all clusters share the pool
 		a.Forwarders.Scrape(r.Context(), scrape)
 	})
 	return nil

@@ -13,6 +13,7 @@ var clusterLinks = []link{
 	{"Topics", "table", "/topics", auth.Read},
 	{"Consumer groups", "layers", "/groups", auth.Read},
 	{"Health", "pulse", "/health", auth.Read},
+	{"Streams", "radio", "/streams", auth.Read},
 	{"Policies", "shield", "/policies", auth.Manage},
 	{"Forwarders", "send", "/forwarders", auth.Read},
 }

@@ -10,4 +10,5 @@ func (r router) stateRoutes(app *handlers.App) {
 	r.get(topicAPI+"/state", auth.Read, app.State)
 	r.get(topicAPI+"/key", auth.Read, app.Key, slow)
 	r.get(clusterAPI+"/stream", auth.Stream, stream.Handler(app), streaming)
+	r.get(clusterPage+"/streams", auth.Read, app.StreamsPage)
 }

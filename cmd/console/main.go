@@ -15,6 +15,7 @@ type commands struct {
 	Demo    demoCommand    `cmd:"" help:"Run the console on an embedded broker with sample data."`
 	Serve   serveCommand   `cmd:"" help:"Run the console on your Kafka clusters."`
 	Policy  policyCommand  `cmd:"" help:"Show or apply topic policies."`
+	Tail    tailCommand    `cmd:"" help:"Print a record stream as JSON Lines."`
 	User    userCommand    `cmd:"" help:"Manage users: add, reset a password, print a sign-in link."`
 	Token   tokenCommand   `cmd:"" help:"Make, list and revoke tokens."`
 	Backup  backupCommand  `cmd:"" help:"Copy the SQLite store, also while the console runs."`

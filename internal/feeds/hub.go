@@ -152,7 +152,7 @@ type Info struct {
 	Bytes   int64
 }
 
-// Streams describes the open streams, the oldest first.
+// Streams describes the open streams, the furthest behind first.
 func (h *Hub) Streams() []Info {
 	h.mu.Lock()
 	open := make([]*Stream, 0, len(h.streams))
@@ -164,7 +164,7 @@ func (h *Hub) Streams() []Info {
 	for i, s := range open {
 		infos[i] = s.info()
 	}
-	slices.SortFunc(infos, func(a, b Info) int { return cmp.Compare(a.Since.UnixNano(), b.Since.UnixNano()) })
+	slices.SortFunc(infos, func(a, b Info) int { return cmp.Or(cmp.Compare(b.Lag, a.Lag), a.Since.Compare(b.Since)) })
 	return infos
 }
 

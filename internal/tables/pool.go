@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -210,5 +212,6 @@ func (p *Pool) Stats() (stats []Stat, used int64) {
 	for i, table := range open {
 		stats[i].TableStatus = table.Status()
 	}
+	slices.SortFunc(stats, func(a, b Stat) int { return strings.Compare(a.Topic, b.Topic) })
 	return stats, used
 }
