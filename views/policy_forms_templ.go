@@ -896,7 +896,7 @@ func PolicyReview(plans []policies.Plan, form url.Values) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = submitOrCancel("Apply to "+Plural(len(changing), "topic"), len(risky) > 0).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = dialogActions("Apply to "+Plural(len(changing), "topic"), len(risky) > 0).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
