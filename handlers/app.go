@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidemark-kafka/tidemark/internal/audit"
 	"github.com/tidemark-kafka/tidemark/internal/auth"
+	"github.com/tidemark-kafka/tidemark/internal/changes"
 	"github.com/tidemark-kafka/tidemark/internal/clusters"
 	"github.com/tidemark-kafka/tidemark/internal/config"
 	"github.com/tidemark-kafka/tidemark/internal/feeds"
@@ -29,6 +30,7 @@ type App struct {
 
 	Clusters   clusters.Set
 	Streams    *feeds.Hub
+	Changes    *changes.Service
 	Store      *store.DB
 	Audit      *audit.Log
 	Forwarders *forwarders.Service

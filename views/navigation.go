@@ -11,6 +11,7 @@ type link struct {
 // clusterLinks lead to pages below /c/{cluster}.
 var clusterLinks = []link{
 	{"Topics", "table", "/topics", auth.Read},
+	{"Changes", "diff", "/changes", auth.Read},
 	{"Consumer groups", "layers", "/groups", auth.Read},
 	{"Health", "pulse", "/health", auth.Read},
 	{"Streams", "radio", "/streams", auth.Read},
@@ -28,6 +29,7 @@ var consoleLinks = []link{
 // topicTabs lead to pages below /c/{cluster}/topics/{topic}.
 var topicTabs = []link{
 	{"State", "", "", auth.Read},
+	{"Changes", "", "/changes", auth.Read},
 	{"Policy", "", "/policy", auth.Read},
 	{"Formats", "", "/formats", auth.Read},
 	{"Consumers", "", "/groups", auth.Read},

@@ -34,6 +34,7 @@ func routes(app *handlers.App) *chi.Mux {
 	r.consoleRoutes(app)
 	r.browseRoutes(app)
 	r.stateRoutes(app)
+	r.changeRoutes(app)
 	r.healthRoutes(app)
 	r.groupRoutes(app)
 	r.policyRoutes(app)

@@ -6,11 +6,13 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tidemark-kafka/tidemark/handlers"
 	"github.com/tidemark-kafka/tidemark/internal/audit"
+	"github.com/tidemark-kafka/tidemark/internal/changes"
 	"github.com/tidemark-kafka/tidemark/internal/clusters"
 	"github.com/tidemark-kafka/tidemark/internal/config"
 	"github.com/tidemark-kafka/tidemark/internal/feeds"
@@ -64,6 +66,10 @@ func runConsole(ctx context.Context, cfg *config.Config, folder string, demo fun
 	if err := openAccess(ctx, app); err != nil {
 		return err
 	}
+	if app.Changes, err = changes.Open(ctx, app.Store, app.Clusters, time.Duration(cfg.UndoRetention)); err != nil {
+		return err
+	}
+	background.Go(func() error { return app.Changes.Run(ctx) })
 	background.Go(func() error { app.Auth.Run(ctx); return nil })
 	for _, c := range app.Clusters {
 		if err := c.Formats.Load(ctx, app.Store, c.Name); err != nil {

@@ -53,7 +53,7 @@ func (c *demoCommand) Run(ctx context.Context, parsed *kong.Context) error {
 		return err
 	}
 	return runConsole(ctx, &c.Config, demoFolder, func(ctx context.Context, app *handlers.App) error {
-		env := &demo.Env{Example: example, Config: app.Config, Cluster: app.Clusters[0], Auth: app.Auth, URL: app.URL}
+		env := &demo.Env{Example: example, Config: app.Config, Cluster: app.Clusters[0], Auth: app.Auth, Changes: app.Changes, URL: app.URL}
 		return demo.Run(ctx, env, func() error {
 			link, err := app.Auth.Welcome(ctx, true)
 			if err == nil {

@@ -27,22 +27,25 @@ type Config struct {
 
 	// ExampleURL is set by the demo, whose pages link to its example front-end.
 	ExampleURL string `kong:"-" yaml:"-"`
+	// SampleFiles are set by the demo: files to try on a topic, by its name and theirs.
+	SampleFiles map[string]map[string]string `kong:"-" yaml:"-"`
 }
 
 // Server holds the settings that belong to no cluster.
 type Server struct {
-	Listen          string       `default:"127.0.0.1:8080" help:"Address to serve on." yaml:"listen"`
-	BasePath        string       `placeholder:"/PATH" help:"Path to serve under, behind a proxy." yaml:"base-path"`
-	PublicURL       string       `name:"public-url" placeholder:"URL" help:"The console's address as browsers see it." yaml:"public-url"`
-	TLSCert         string       `name:"tls-cert" placeholder:"FILE" help:"PEM certificate chain; turns on HTTPS and HTTP/2." yaml:"tls-cert"`
-	TLSKey          string       `name:"tls-key" placeholder:"FILE" help:"PEM key of that certificate." yaml:"tls-key"`
-	TrustedProxies  []Network    `placeholder:"CIDR" help:"Proxies whose X-Forwarded-For and X-Forwarded-Proto are believed." yaml:"trusted-proxies"`
-	DataDir         string       `placeholder:"DIR" help:"Folder for the console's own data." yaml:"data-dir"`
-	Database        secret.Value `placeholder:"URL" help:"PostgreSQL URL, in place of SQLite in the data folder." yaml:"database"`
-	CacheMemory     units.Size   `default:"1GiB" help:"Memory for all topic caches together." yaml:"cache-memory"`
-	MaxStreams      int          `default:"20000" help:"Open record streams that one replica takes." yaml:"max-streams"`
-	ExitOnKafkaDown bool         `help:"Exit with an error when no broker of a cluster answers." yaml:"exit-on-kafka-down"`
-	LogFormat       string       `default:"text" help:"Log as text or json." yaml:"log-format"`
+	Listen          string         `default:"127.0.0.1:8080" help:"Address to serve on." yaml:"listen"`
+	BasePath        string         `placeholder:"/PATH" help:"Path to serve under, behind a proxy." yaml:"base-path"`
+	PublicURL       string         `name:"public-url" placeholder:"URL" help:"The console's address as browsers see it." yaml:"public-url"`
+	TLSCert         string         `name:"tls-cert" placeholder:"FILE" help:"PEM certificate chain; turns on HTTPS and HTTP/2." yaml:"tls-cert"`
+	TLSKey          string         `name:"tls-key" placeholder:"FILE" help:"PEM key of that certificate." yaml:"tls-key"`
+	TrustedProxies  []Network      `placeholder:"CIDR" help:"Proxies whose X-Forwarded-For and X-Forwarded-Proto are believed." yaml:"trusted-proxies"`
+	DataDir         string         `placeholder:"DIR" help:"Folder for the console's own data." yaml:"data-dir"`
+	Database        secret.Value   `placeholder:"URL" help:"PostgreSQL URL, in place of SQLite in the data folder." yaml:"database"`
+	CacheMemory     units.Size     `default:"1GiB" help:"Memory for all topic caches together." yaml:"cache-memory"`
+	UndoRetention   units.Duration `default:"30d" help:"How long the diff and undo of a change are kept." yaml:"undo-retention"`
+	MaxStreams      int            `default:"20000" help:"Open record streams that one replica takes." yaml:"max-streams"`
+	ExitOnKafkaDown bool           `help:"Exit with an error when no broker of a cluster answers." yaml:"exit-on-kafka-down"`
+	LogFormat       string         `default:"text" help:"Log as text or json." yaml:"log-format"`
 }
 
 // PublicOrigin is the scheme and host of PublicURL, or "" if that is not set.

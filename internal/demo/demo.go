@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tidemark-kafka/tidemark/internal/auth"
+	"github.com/tidemark-kafka/tidemark/internal/changes"
 	"github.com/tidemark-kafka/tidemark/internal/clusters"
 	"github.com/tidemark-kafka/tidemark/internal/config"
 	"github.com/tidemark-kafka/tidemark/kafkacore"
@@ -31,6 +32,7 @@ type sample struct {
 type Env struct {
 	Config  *config.Config
 	Cluster *clusters.Cluster
+	Changes *changes.Service
 	Auth    *auth.Service
 	URL     string       // the console's
 	Example net.Listener // for the example front-end

@@ -4,6 +4,7 @@ var samples = []sample{
 	rates,
 	customers,
 	flags,
+	shipping,
 	orders,
 	formats,
 	shipments,
