@@ -68,7 +68,11 @@ func (p *Pool) Acquire(ctx context.Context, c *kafkacore.Cluster, topic string) 
 // AcquireAt returns a topic's table as of a position. If ctx ends first, the
 // reading goes on for a while, so that asking again gets further.
 func (p *Pool) AcquireAt(ctx context.Context, c *kafkacore.Cluster, topic string, at kafkacore.Position) (table *kafkacore.Table, release func(), err error) {
-	return p.acquire(ctx, name{c, topic, fmt.Sprint(at)}, func(e *entry, options kafkacore.TableOptions) {
+	starts, err := c.Offsets(ctx, topic, kafkacore.LogStart) // retention changes the past too
+	if err != nil {
+		return nil, nil, err
+	}
+	return p.acquire(ctx, name{c, topic, fmt.Sprint(at, starts)}, func(e *entry, options kafkacore.TableOptions) {
 		var life context.Context
 		life, e.stop = context.WithCancel(context.Background())
 		go func() {
