@@ -161,7 +161,7 @@ func (k securedKafka) testProperties(t *testing.T) {
 		{"other host name", nameless + ca, "cannot validate certificate for 127.0.0.1"},
 		{"any host name, unknown issuer", nameless + "ssl.truststore.location=$DIR/other-ca.pem\nssl.endpoint.identification.algorithm=", "unknown authority"},
 		{"no client certificate", mutual, "cannot reach Kafka"},
-		{"no TLS", "bootstrap.servers=$TLS", "cannot reach Kafka"},
+		{"no TLS", "bootstrap.servers=$TLS", "other TLS or SASL settings"},
 		{"wrong store password", tls + "ssl.truststore.location=$DIR/trust.jks\nssl.truststore.password=not-this-one", "ssl.truststore.location: the password is wrong"},
 		{"wrong key password", mutual + jks + "ssl.key.password=not-this-one", "ssl.key.password"},
 		{"certificate without key", mutual + "ssl.keystore.location=$DIR/client.crt", "no private key"},

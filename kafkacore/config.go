@@ -33,7 +33,6 @@ type Config struct {
 	// Sarama is a configuration to start from; it is not changed. Its settings
 	// that lose records are replaced: reads are of committed records, writes are
 	// idempotent and wait for all replicas, and no topic is created by accident.
-	// Properties can relax the writes again.
 	Sarama *sarama.Config
 }
 
@@ -87,7 +86,6 @@ func (c Config) base() *sarama.Config {
 	stockID := conf.ClientID
 	conf.Producer.Compression = sarama.CompressionLZ4
 	conf.Producer.Partitioner = sarama.NewMurmur2Partitioner
-	conf.Producer.Retry.Max, conf.Producer.Retry.Backoff = 40, 250*time.Millisecond // outlasts an election
 	if c.Sarama != nil {
 		*conf = *c.Sarama
 	}
@@ -102,6 +100,7 @@ func (c Config) base() *sarama.Config {
 	conf.Consumer.Return.Errors = true
 	conf.Producer.RequiredAcks, conf.Producer.Idempotent = sarama.WaitForAll, true
 	conf.Producer.Retry.Max = max(conf.Producer.Retry.Max, 1)
+	conf.Producer.Timeout = max(conf.Producer.Timeout, 30*time.Second) // outlasts an election
 	conf.Net.MaxOpenRequests = 1
 	return conf
 }

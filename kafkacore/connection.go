@@ -81,6 +81,9 @@ func call[Q, R any](ctx context.Context, c *Cluster, addr string, send func(*sar
 		if err == nil {
 			return response, nil
 		}
+		if !reused && (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)) {
+			err = fmt.Errorf("%w (it hung up: it is stopping, or wants other TLS or SASL settings)", err)
+		}
 		if stale := reused && hungUp(err); !stale && ctx.Err() == nil && c.life.Err() == nil {
 			return response, classify(fmt.Errorf("broker %s: %w", addr, err))
 		}

@@ -22,7 +22,8 @@ type ProducerOptions struct {
 	Partitioner func(topic string) Partitioner
 	// Compression is none, gzip, snappy, lz4 or zstd. The default is the cluster's setting.
 	Compression string
-	// Timeout is how long a record is tried while Kafka cannot take it. The default is 30 s.
+	// Timeout is how long a record is tried while Kafka cannot take it.
+	// The default is the property delivery.timeout.ms, or else 30 s.
 	Timeout time.Duration
 	// MaxUnsent bounds the number of records that wait for Kafka. Their bytes are always bounded.
 	MaxUnsent int
@@ -69,7 +70,7 @@ type Producer struct {
 
 // NewProducer returns at once, also while Kafka is down.
 func (c *Cluster) NewProducer(options ProducerOptions) (*Producer, error) {
-	options.Timeout = cmp.Or(options.Timeout, 30*time.Second)
+	options.Timeout = cmp.Or(options.Timeout, c.sarama.Producer.Timeout)
 	p := &Producer{cluster: c, options: options, codec: c.sarama.Producer.Compression, outboxes: map[string]*outbox{}}
 	if options.Compression != "" && p.codec.UnmarshalText([]byte(options.Compression)) != nil {
 		return nil, fmt.Errorf("compression %q is not one of none, gzip, snappy, lz4 and zstd", options.Compression)

@@ -65,26 +65,16 @@ func tune(conf *sarama.Config, props map[string]string) error {
 	producer, consumer, group := &conf.Producer, &conf.Consumer, &conf.Consumer.Group
 	setters := map[string]func(string) error{
 		"client.id":                          setText(&conf.ClientID),
-		"client.rack":                        setText(&conf.RackID),
 		"socket.connection.setup.timeout.ms": setMillis(&conf.Net.DialTimeout),
-		"request.timeout.ms":                 setMillis(&producer.Timeout),
-		"metadata.max.age.ms":                setMillis(&conf.Metadata.RefreshFrequency),
-		"retry.backoff.ms":                   setMillis(&producer.Retry.Backoff),
 
-		"acks": setChoice(&producer.RequiredAcks, map[string]sarama.RequiredAcks{
-			"all": sarama.WaitForAll, "-1": sarama.WaitForAll, "1": sarama.WaitForLocal, "0": sarama.NoResponse,
-		}),
 		"compression.type": setChoice(&producer.Compression, map[string]sarama.CompressionCodec{
 			"none": sarama.CompressionNone, "gzip": sarama.CompressionGZIP, "snappy": sarama.CompressionSnappy,
 			"lz4": sarama.CompressionLZ4, "zstd": sarama.CompressionZSTD,
 		}),
-		"enable.idempotence":     setChoice(&producer.Idempotent, booleans),
-		"retries":                setNumber(&producer.Retry.Max),
-		"linger.ms":              setMillis(&producer.Flush.Frequency),
-		"batch.size":             setNumber(&producer.Flush.Bytes),
-		"max.request.size":       setNumber(&producer.MaxMessageBytes),
-		"transaction.timeout.ms": setMillis(&producer.Transaction.Timeout),
+		"delivery.timeout.ms": setMillis(&producer.Timeout),
 
+		"client.rack":               setText(&conf.RackID),
+		"metadata.max.age.ms":       setMillis(&conf.Metadata.RefreshFrequency),
 		"auto.offset.reset":         setChoice(&consumer.Offsets.Initial, map[string]int64{"earliest": sarama.OffsetOldest, "latest": sarama.OffsetNewest}),
 		"auto.commit.interval.ms":   setMillis(&consumer.Offsets.AutoCommit.Interval),
 		"fetch.min.bytes":           setNumber(&consumer.Fetch.Min),
@@ -105,28 +95,11 @@ func tune(conf *sarama.Config, props map[string]string) error {
 			return fmt.Errorf("%s is %q: %w", name, props[name], err)
 		}
 	}
-
-	// As in Java, idempotence gives way unless it was asked for.
-	if producer.Idempotent && (producer.RequiredAcks != sarama.WaitForAll || producer.Retry.Max == 0) {
-		if given("enable.idempotence") {
-			return errors.New("enable.idempotence needs acks=all and retries above 0")
-		}
-		producer.Idempotent = false
-	}
-	// To sarama a batch size is a threshold, which a last small batch would wait for in vain.
-	if given("batch.size") && producer.Flush.Frequency == 0 {
-		producer.Flush.Bytes = 0
-	}
 	if given("session.timeout.ms") && !given("heartbeat.interval.ms") {
 		group.Heartbeat.Interval = min(group.Heartbeat.Interval, group.Session.Timeout/3)
 	}
-	if given("request.timeout.ms") {
-		conf.Net.ReadTimeout = max(conf.Net.ReadTimeout, producer.Timeout+askTimeout)
-	}
 	return nil
 }
-
-var booleans = map[string]bool{"true": true, "false": false}
 
 func setText(field *string) func(string) error {
 	return func(value string) error {
@@ -146,7 +119,7 @@ func setChoice[T any](field *T, choices map[string]T) func(string) error {
 	}
 }
 
-func setNumber[T int | int32 | time.Duration](field *T) func(string) error {
+func setNumber[T int32 | time.Duration](field *T) func(string) error {
 	return func(value string) error {
 		n, err := strconv.ParseUint(value, 10, 31)
 		if err != nil {

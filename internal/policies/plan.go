@@ -80,7 +80,7 @@ func edits(before kafkacore.Policy, change kafkacore.PolicyChange) []Edit {
 		edit := Edit{Name: name, To: change[name]}
 		if from, ok := before[name]; ok {
 			edit.From = &from
-		} else if edit.To == nil && before == nil {
+		} else if edit.To == nil && before == nil { // a new topic has nothing to reset
 			continue
 		}
 		list = append(list, edit)
@@ -189,7 +189,7 @@ func (m Manager) planChange(ctx context.Context, plan *Plan, topic kafkacore.Top
 		return nil
 	}
 	for _, edit := range plan.Edits {
-		if edit.From == nil && edit.To == nil { // Kafka would pass over it in silence
+		if edit.From == nil { // a broker may pass over it in silence
 			return problem.New(problem.Unprocessable, "topic %q has no config %q", plan.Topic, edit.Name)
 		}
 	}
