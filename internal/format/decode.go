@@ -39,6 +39,8 @@ func (s *side) encoding() recordjson.Encoding { return recordjson.Encoding(s.for
 // isLiteral reports whether stored needs no more than telling JSON, text and bytes apart.
 func (s *side) isLiteral(stored []byte) bool { return !s.binary && !s.isFramed(stored) }
 
+func (s *side) converts() bool { return s.binary || isRegistered(s.encoding()) }
+
 func (s *side) isFramed(stored []byte) bool { return s.registry != nil && schema.FrameID(stored) != 0 }
 
 var (

@@ -118,16 +118,7 @@ func (s *side) encode(f Field, current []byte, readings ...[]byte) ([]byte, erro
 			}
 		}
 	}
-	// An export gives bytes as text when they happen to be text.
-	if f.Encoding == recordjson.Text && s.local != nil && !rawjson.Valid(f.Data) && startsWithField(f.Data) && s.decode(new([]byte), f.Data).Err == nil {
-		return f.Data, nil
-	}
 	return nil, err
-}
-
-// startsWithField tells a Protobuf message from mistyped JSON, whose { is no valid start.
-func startsWithField(data []byte) bool {
-	return rawjson.At(data, rawjson.SkipSpace(data, 0)) != '{'
 }
 
 func restates(f, before Field) bool {

@@ -67,6 +67,19 @@ func (v *View) AppendRecord(dst []byte, r *kafkacore.Record) []byte {
 	return dst
 }
 
+// AppendExact appends the record for a lossless export. Where typed text would
+// be converted on its way back in, the bytes go as base64, whatever they look like.
+func (v *View) AppendExact(dst []byte, r *kafkacore.Record) []byte {
+	key, value := recordjson.Plain(r.Key), recordjson.Exact(r.Value)
+	if v.key.converts() {
+		key.Encoding = recordjson.Base64
+	}
+	if v.value.converts() || v.cipher != nil {
+		value.Encoding = recordjson.Base64
+	}
+	return recordjson.Append(dst, r, key, value)
+}
+
 // Key decodes a key. A key that is plain JSON counts as text, and one whose
 // schema makes it a string comes without quotes.
 func (v *View) Key(key []byte) Field {

@@ -31,7 +31,7 @@ func AppendStrictJSON(dst, lenient []byte) ([]byte, error) {
 	c.peek()
 	c.take(")]}'\n") // the prefix that keeps a response from running as a script
 	c.value(0)
-	if c.peek(); c.at < len(c.in) {
+	if c.at = rawjson.SkipSpace(c.in, c.at); c.at < len(c.in) { // Gson allows no comment here
 		c.fail("text after the value")
 	}
 	if c.err != nil {

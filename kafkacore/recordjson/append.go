@@ -2,6 +2,7 @@ package recordjson
 
 import (
 	"strconv"
+	"unsafe"
 
 	"github.com/tidemark-kafka/tidemark/kafkacore"
 	"github.com/tidemark-kafka/tidemark/kafkacore/rawjson"
@@ -10,7 +11,7 @@ import (
 // AppendExact appends r so that Parser.Parse gives back the same bytes.
 // JSON is inlined where that is exact; the rest is text or base64.
 func AppendExact(dst []byte, r *kafkacore.Record) []byte {
-	return Append(dst, r, Plain(r.Key), exact(r.Value))
+	return Append(dst, r, Plain(r.Key), Exact(r.Value))
 }
 
 // Append appends r with the given forms of its key and value; a value without
@@ -61,7 +62,7 @@ func appendValue(dst []byte, value *Field) []byte {
 func appendHeaders(dst []byte, headers []kafkacore.Header) []byte {
 	dst = append(dst, `,"headers":[`...)
 	for _, h := range headers {
-		name, value := Plain([]byte(h.Key)), Plain(h.Value)
+		name, value := Plain(borrow(h.Key)), Plain(h.Value)
 		dst = appendString(append(dst, '{'), "key", &name)
 		dst = append(appendString(append(dst, ','), "value", &value), '}', ',')
 	}
@@ -100,4 +101,12 @@ func appendSchema(dst []byte, idName, messageName string, f *Field) []byte {
 		dst = rawjson.AppendString(append(dst, messageName...), []byte(f.Message))
 	}
 	return dst
+}
+
+// borrow gives a string's bytes to code that only reads them. They are never nil.
+func borrow(text string) []byte {
+	if text == "" {
+		return []byte{}
+	}
+	return unsafe.Slice(unsafe.StringData(text), len(text))
 }

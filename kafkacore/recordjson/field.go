@@ -99,8 +99,8 @@ func Plain(data []byte) Field {
 	return Field{Data: data, Encoding: Base64}
 }
 
-// exact returns data as JSON only if a line can hold it byte for byte.
-func exact(data []byte) Field {
+// Exact returns data as JSON only if a line can hold it byte for byte.
+func Exact(data []byte) Field {
 	if rawjson.SkipValue(data, 0) == len(data) && oneLine(data) {
 		return Field{Data: data}
 	}
