@@ -127,6 +127,8 @@ func separatorHint(head []byte) string {
 	return ""
 }
 
+var tableSeparators = []string{",", ";", "\t", "|"}
+
 // tableSeparator finds the separator under which most rows have as many cells
 // as the header, then the one that gives the header most.
 func tableSeparator(head []byte, given string) string {
@@ -137,7 +139,7 @@ func tableSeparator(head []byte, given string) string {
 		return given
 	}
 	best, bestScore := ",", []int{0, 0}
-	for _, separator := range append(separators, "|") {
+	for _, separator := range tableSeparators {
 		sample := sampleRows(head, separator, 200)
 		at := findHeader(sample, "")
 		if at < 0 || !sample[at].isHeader() && sample[at].keyColumn("") < 0 {

@@ -111,13 +111,9 @@ func (t *target) write(ctx context.Context, record kafkacore.Record) (removed in
 	if record.Topic = t.topic; record.Key != nil {
 		record.Partition = t.hash(record.Key, t.partitions)
 	}
-	if t.places != nil && record.Key != nil {
-		for i, live := range t.places.Copies(record.Key) {
-			if i == 0 {
-				record.Partition = live.Partition
-				continue
-			}
-			if err := t.producer.Enqueue(ctx, kafkacore.Record{Topic: t.topic, Partition: live.Partition, Key: record.Key}, nil); err != nil {
+	if t.places != nil {
+		for _, tombstone := range t.places.Place(&record) {
+			if err := t.producer.Enqueue(ctx, tombstone, nil); err != nil {
 				return removed, err
 			}
 			removed++

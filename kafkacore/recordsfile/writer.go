@@ -24,6 +24,21 @@ type WriteOptions struct {
 	Separator string // a comma by default
 }
 
+// Check reports what is wrong with the options, or fills in their defaults.
+func (o *WriteOptions) Check() (err error) {
+	if o.Format, err = ParseFormat(string(o.Format)); err != nil {
+		return err
+	}
+	if o.Format == Auto {
+		o.Format = JSONL
+	}
+	o.Separator, err = parseSeparator(cmp.Or(o.Separator, ","))
+	if err == nil && o.Format == CSV && !slices.Contains(tableSeparators, o.Separator) {
+		err = fmt.Errorf("the separator of CSV is one of %q", tableSeparators)
+	}
+	return err
+}
+
 // encoder appends a record's line.
 type encoder func(dst []byte, r *kafkacore.Record) ([]byte, error)
 
@@ -33,29 +48,28 @@ type encoder func(dst []byte, r *kafkacore.Record) ([]byte, error)
 // For Records and CSV it ranges over the records twice: first to find CSV's
 // columns, and any record that is unfit, before a byte is written.
 func Write(w io.Writer, records iter.Seq2[kafkacore.Record, error], options WriteOptions) error {
-	separator, err := parseSeparator(cmp.Or(options.Separator, ","))
+	err := options.Check()
 	if err != nil {
 		return err
 	}
+	separator := []byte(options.Separator)
 	out := bufio.NewWriterSize(w, 64<<10)
 	var encode encoder
 	switch options.Format {
-	case JSONL, Auto, "":
+	case JSONL:
 		encode = func(dst []byte, r *kafkacore.Record) ([]byte, error) {
 			r.Partition = max(0, r.Partition) // the shape has no way to say AnyPartition
 			return recordjson.AppendExact(dst, r), nil
 		}
 	case Records, Multiline:
-		encode = pairEncoder([]byte(separator))
+		encode = pairEncoder(separator)
 		err = writeLines(bufio.NewWriter(io.Discard), records, encode)
 	case CSV:
-		table := &tableWriter{separator: []byte(separator), index: map[string]int{}}
+		table := &tableWriter{separator: separator, index: map[string]int{}}
 		if err = writeLines(bufio.NewWriter(io.Discard), records, table.learn); err == nil {
 			_, err = out.Write(table.header())
 		}
 		encode = table.appendRow
-	default:
-		_, err = ParseFormat(string(options.Format))
 	}
 	if err != nil {
 		return err
@@ -159,7 +173,7 @@ func (t *tableWriter) header() []byte {
 	}
 	line := []byte(key)
 	for _, name := range t.names {
-		line = t.appendQuoted(append(line, t.separator...), guard([]byte(name), 0))
+		line = appendQuoted(append(line, t.separator...), guard([]byte(name), 0))
 	}
 	t.fields = make([][]byte, len(t.names))
 	return append(line, '\n')
@@ -178,20 +192,20 @@ func (t *tableWriter) appendRow(dst []byte, r *kafkacore.Record) (_ []byte, err 
 		return dst, errNotObject
 	}
 	t.cell = guard(append(t.cell[:0], r.Key...), 0)
-	dst = t.appendQuoted(dst, t.cell)
+	dst = appendQuoted(dst, t.cell)
 	for _, field := range t.fields {
 		if dst = append(dst, t.separator...); field != nil {
 			t.cell = appendCell(t.cell[:0], field)
-			dst = t.appendQuoted(dst, t.cell)
+			dst = appendQuoted(dst, t.cell)
 		}
 	}
 	return dst, err
 }
 
 // appendQuoted quotes a cell that any reader could split, trim or skip.
-func (t *tableWriter) appendQuoted(dst, cell []byte) []byte {
+func appendQuoted(dst, cell []byte) []byte {
 	first, _ := utf8.DecodeRune(cell)
-	if !bytes.ContainsAny(cell, "\",;|\t\r\n") && !bytes.Contains(cell, t.separator) &&
+	if !bytes.ContainsAny(cell, "\",;|\t\r\n") &&
 		len(bytes.TrimSpace(cell)) == len(cell) && first > ' ' && first != '#' && first != '\ufeff' {
 		return append(dst, cell...)
 	}
