@@ -18,6 +18,9 @@ import (
 	"github.com/tidemark-kafka/tidemark/kafkacore/recordsfile"
 )
 
+// CountHeader tells a download's reader how many keys it will hold.
+const CountHeader = "Tidemark-Count"
+
 // ExportOptions says what file to make of a selection.
 type ExportOptions struct {
 	recordsfile.WriteOptions

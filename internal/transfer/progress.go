@@ -28,7 +28,7 @@ func (p *progress) show(step string, done, total int64) {
 	defer p.mu.Unlock()
 	if step != p.step {
 		p.clear()
-		if p.step, p.printed = step, (time.Time{}); term.IsTerminal(int(os.Stderr.Fd())) {
+		if p.step, p.printed = step, (time.Time{}); isTerminal(os.Stderr) {
 			p.bar = progressbar.NewOptions64(100, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(step),
 				progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetRenderBlankState(true), progressbar.OptionClearOnFinish())
 		}
@@ -47,6 +47,11 @@ func (p *progress) show(step string, done, total int64) {
 		p.printed = time.Now()
 		fmt.Fprintf(os.Stderr, "%s: %d%%\n", step, percent)
 	}
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 // end makes room for what the command prints next.

@@ -131,7 +131,7 @@ func encoder(view *format.View) func(*recordjson.Write) (kafkacore.Record, error
 	return func(w *recordjson.Write) (r kafkacore.Record, err error) {
 		r.Partition, r.Headers = w.Partition, w.Headers
 		if r.Key, err = view.EncodeKey(w.Key); err != nil {
-			return r, fmt.Errorf("key: %w", err)
+			return r, err
 		}
 		r.Value, err = view.EncodeValue(w.Value, nil)
 		return r, err
