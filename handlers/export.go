@@ -19,7 +19,6 @@ func (a *App) Export(w http.ResponseWriter, r *http.Request) error {
 	var options transfer.ExportOptions
 	options.Format, options.Separator = recordsfile.Format(r.FormValue("format")), r.FormValue("separator")
 	options.AllowInexact, _ = strconv.ParseBool(r.FormValue("allowInexact"))
-	options.Raw, _ = strconv.ParseBool(r.FormValue("raw"))
 	export, err := transfer.NewExport(r.Context(), ClusterOf(r), sel, options)
 	if err != nil {
 		return err

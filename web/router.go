@@ -35,6 +35,7 @@ func routes(app *handlers.App) *chi.Mux {
 	r.browseRoutes(app)
 	r.stateRoutes(app)
 	r.changeRoutes(app)
+	r.transferRoutes(app)
 	r.healthRoutes(app)
 	r.groupRoutes(app)
 	r.policyRoutes(app)

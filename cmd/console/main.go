@@ -14,6 +14,8 @@ import (
 type commands struct {
 	Demo    demoCommand    `cmd:"" help:"Run the console on an embedded broker with sample data."`
 	Serve   serveCommand   `cmd:"" help:"Run the console on your Kafka clusters."`
+	Publish publishCommand `cmd:"" help:"Publish a records file to a topic."`
+	Export  exportCommand  `cmd:"" help:"Write a topic's state as a file."`
 	Policy  policyCommand  `cmd:"" help:"Show or apply topic policies."`
 	Tail    tailCommand    `cmd:"" help:"Print a record stream as JSON Lines."`
 	User    userCommand    `cmd:"" help:"Manage users: add, reset a password, print a sign-in link."`

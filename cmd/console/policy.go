@@ -59,13 +59,7 @@ func (c *policyApply) Run(ctx context.Context, parsed *kong.Context) error {
 }
 
 func withManager(ctx context.Context, connection *config.Connection, parsed *kong.Context, use func(context.Context, policies.Manager) error) error {
-	if err := connection.Load(parsed); err != nil {
-		return err
-	}
-	cluster, err := clusters.Open(connection.Cluster)
-	if err != nil {
-		return err
-	}
-	defer cluster.Close()
-	return use(auth.AsSystem(ctx, "command"), policies.Manager{Cluster: cluster})
+	return withCluster(connection, parsed, func(cluster *clusters.Cluster) error {
+		return use(auth.AsSystem(ctx, "command"), policies.Manager{Cluster: cluster})
+	})
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/tidemark-kafka/tidemark/kafkacore/recordjson"
 )
 
+const longestTopicName = 249
+
 // DafkaRecord is a record as dafka-producer takes it.
 type DafkaRecord struct {
 	Topic     string                     `json:"topic"`
@@ -30,7 +32,7 @@ var carried = strings.Fields(`traceparent tracestate x-request-id x-ot-span-cont
 func DafkaWrites(records []DafkaRecord, request http.Header) ([]Write, error) {
 	writes := make([]Write, len(records))
 	for i, r := range records {
-		if r.Topic == "" || r.Value == nil || r.Partition != nil && *r.Partition < 0 {
+		if r.Topic == "" || len(r.Topic) > longestTopicName || r.Value == nil || r.Partition != nil && *r.Partition < 0 {
 			return nil, problem.New(problem.Invalid, `record %d needs a "topic" and a "value", and its "partition" cannot be negative`, i+1)
 		}
 		w := Write{Topic: r.Topic, Write: recordjson.Write{Partition: kafkacore.AnyPartition, Value: dafkaField(r.Value)}}

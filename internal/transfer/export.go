@@ -26,8 +26,6 @@ type ExportOptions struct {
 	recordsfile.WriteOptions
 	// AllowInexact accepts a past state that may lack keys.
 	AllowInexact bool
-	// Raw writes the keys and values of JSONL as base64.
-	Raw bool
 }
 
 // Export is a selection of a topic's state, frozen and ready to be written.
@@ -42,9 +40,6 @@ type Export struct {
 func NewExport(ctx context.Context, cluster *clusters.Cluster, sel query.Selection, options ExportOptions) (*Export, error) {
 	if err := options.Check(); err != nil {
 		return nil, problem.New(problem.Invalid, "%w", err)
-	}
-	if options.Raw && options.Format != recordsfile.JSONL {
-		return nil, problem.New(problem.Invalid, "only the format jsonl can be raw")
 	}
 	matches, err := query.Select(ctx, cluster, sel)
 	if err != nil {
@@ -113,10 +108,6 @@ type chunk struct {
 
 // writeJSONL encodes chunks on all processors, and writes them in order.
 func (e *Export) writeJSONL(ctx context.Context, w io.Writer) error {
-	appendRecord := recordjson.AppendExact
-	if e.Raw {
-		appendRecord = e.view.AppendRecord
-	}
 	var underWay []*chunk
 	for next := 0; next < e.Len() || len(underWay) > 0; {
 		c := &chunk{done: make(chan struct{}, 1)}
@@ -133,7 +124,7 @@ func (e *Export) writeJSONL(ctx context.Context, w io.Writer) error {
 			go func() {
 				c.lines = c.lines[:0]
 				for i := range c.records {
-					c.lines = append(appendRecord(c.lines, &c.records[i]), '\n')
+					c.lines = append(e.view.AppendExact(c.lines, &c.records[i]), '\n')
 				}
 				c.done <- struct{}{}
 			}()

@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/tidemark-kafka/tidemark/internal/auth"
 	"github.com/tidemark-kafka/tidemark/internal/clusters"
 	"github.com/tidemark-kafka/tidemark/internal/format"
 	"github.com/tidemark-kafka/tidemark/kafkacore"
@@ -85,6 +86,9 @@ func (c *PublishCommand) options(cluster *clusters.Cluster) (options recordsfile
 	}
 	if cluster.ReadOnly && !c.DryRun {
 		return options, fmt.Errorf("cluster %s is read-only", cluster.Name)
+	}
+	if auth.InternalTopic(c.Topic) {
+		return options, fmt.Errorf("%s is an internal topic, which is never changed from here", c.Topic)
 	}
 	view := cluster.Formats.View(c.Topic, format.Options{Decrypt: true})
 	options = recordsfile.PublishOptions{
