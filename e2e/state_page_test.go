@@ -102,6 +102,18 @@ func TestStatePageSearchesAndPages(t *testing.T) {
 		t.Errorf("the page's stream covers %d keys", keys)
 	}
 
+	// A key that arrives above the rows in view does not move them.
+	const rowTop = `[...document.querySelectorAll("tr")].find(row => row.innerText.includes("sku-150")).getBoundingClientRect().top`
+	b.Do(chromedp.MouseEvent("mouseMoved", 0, 0))
+	before := b.Eval(`(document.querySelector(".table").scrollTop = 1500, ` + rowTop + `)`)
+	broker.Produce(t, "stock", kafka.Put("sku-100a", `{"count":0}`))
+	b.See("tr", "sku-100a")
+	if after := b.Eval(rowTop); after != before {
+		t.Errorf("a row moved from %s to %s", before, after)
+	}
+	broker.Produce(t, "stock", kafka.Tombstone("sku-100a"))
+	b.Gone("tr", "sku-100a")
+
 	b.Fill("[name=prefix]", "sku-1")
 	b.See("#key-count", "100 of 250 keys")
 	b.Fill("[name=q]", "teal")

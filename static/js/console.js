@@ -11,13 +11,16 @@ export function toast(text, tone = "ok") {
   setTimeout(() => notice.remove(), tone === "ok" ? 3000 : 10000);
 }
 
+let touched = false; // a finger leaves :hover behind
+document.addEventListener("pointerover", (event) => (touched = event.pointerType === "touch"));
+
 /**
  * Whether the reader is pointing at, selecting or working in an element.
  * @param {Element} element
  */
 export function inUse(element) {
   const selection = getSelection();
-  const pointing = element.matches(":hover") && matchMedia("(hover: hover)").matches;
+  const pointing = element.matches(":hover") && !touched;
   return pointing || !!element.querySelector(":focus-visible") || (selection?.type === "Range" && element.contains(selection.anchorNode));
 }
 

@@ -22,7 +22,8 @@ let selected = new Set();
 let paused = false;
 let outdated = false; // the page needs more than a redrawn row
 let nextRefresh = 0;
-let scrolled = 0;
+/** Where the table was scrolled to: its first row in view, and that row's distance from the top. */
+let anchor = { left: 0, top: 0, id: "", offset: 0 };
 let address = "";
 
 /** @param {string} selector */
@@ -37,7 +38,8 @@ function attach() {
   rows = new Map(drawn.map((row) => [decodeURIComponent(row.dataset.key ?? ""), row]));
   for (const [id, row] of rows) if (refreshed && earlier.get(id)?.dataset.version !== row.dataset.version) flash(row);
   for (const box of boxes()) box.checked = selected.has(box.value);
-  find(".table")?.scrollTo(scrolled, 0);
+  const anchored = rows.get(anchor.id);
+  find(".table")?.scrollTo(anchor.left, !refreshed ? 0 : anchored ? anchored.offsetTop - anchor.offset : anchor.top);
   showSelection();
   outdated = false;
 
@@ -126,7 +128,11 @@ document.addEventListener("click", ({ target }) => {
   else if (target.closest("#selection td") && getSelection()?.type !== "Range") target.closest("tr")?.querySelector("a")?.click();
 });
 
-document.addEventListener("htmx:beforeSwap", () => (scrolled = find(".table")?.scrollLeft ?? 0));
+document.addEventListener("htmx:beforeSwap", () => {
+  const { scrollLeft: left = 0, scrollTop: top = 0 } = find(".table") ?? {};
+  const [id = "", row] = [...rows].find(([, row]) => top > 0 && row.offsetTop >= top) ?? [];
+  anchor = { left, top, id, offset: (row?.offsetTop ?? 0) - top };
+});
 document.addEventListener("htmx:afterSwap", ({ target }) => target instanceof Element && target.id === "state" && attach());
 setInterval(refreshIfFree, 250);
 attach();
