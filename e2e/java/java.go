@@ -26,14 +26,19 @@ const KafkaVersion = "4.4.0"
 
 // Classpath resolves artifacts ("group:name:version") and what they depend on
 // into the user's cache folder, once, and returns a class path that holds them.
+// An artifact that ends in ":type:classifier" is a bundle, and comes alone.
 func Classpath(artifacts ...string) (string, error) {
 	var dependencies strings.Builder
 	for _, artifact := range artifacts {
 		part := strings.Split(artifact, ":")
-		if len(part) != 3 {
+		var packaging string
+		if len(part) == 5 {
+			packaging = "<type>" + part[3] + "</type><classifier>" + part[4] + "</classifier>" +
+				"<exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>"
+		} else if len(part) != 3 {
 			return "", fmt.Errorf("artifact %q is not group:name:version", artifact)
 		}
-		fmt.Fprintf(&dependencies, "<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version></dependency>", part[0], part[1], part[2])
+		fmt.Fprintf(&dependencies, "<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version>%s</dependency>", part[0], part[1], part[2], packaging)
 	}
 	cache, err := os.UserCacheDir()
 	if err != nil {
