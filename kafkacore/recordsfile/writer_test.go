@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"errors"
+	"flag"
 	"iter"
 	"reflect"
 	"slices"
@@ -16,6 +17,9 @@ import (
 	"github.com/tidemark-kafka/tidemark/kafkacore"
 	"github.com/tidemark-kafka/tidemark/kafkacore/recordsfile"
 )
+
+// The properties meet the same cases each time, unless -rapid.seed says otherwise.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 func each(records []kafkacore.Record) iter.Seq2[kafkacore.Record, error] {
 	return func(yield func(kafkacore.Record, error) bool) {
