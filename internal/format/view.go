@@ -71,10 +71,10 @@ func (v *View) AppendRecord(dst []byte, r *kafkacore.Record) []byte {
 // be converted on its way back in, the bytes go as base64, whatever they look like.
 func (v *View) AppendExact(dst []byte, r *kafkacore.Record) []byte {
 	key, value := recordjson.Plain(r.Key), recordjson.Exact(r.Value)
-	if v.key.converts() {
+	if v.raw || v.key.converts() {
 		key.Encoding = recordjson.Base64
 	}
-	if v.value.converts() || v.cipher != nil {
+	if v.raw || v.value.converts() || v.cipher != nil {
 		value.Encoding = recordjson.Base64
 	}
 	return recordjson.Append(dst, r, key, value)
