@@ -61,3 +61,12 @@ func (r *Record) Clone() Record {
 	}
 	return clone
 }
+
+// Size counts the bytes of the key, the value and the headers.
+func (r *Record) Size() int {
+	n := len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		n += len(h.Key) + len(h.Value)
+	}
+	return n
+}

@@ -19,3 +19,12 @@ CREATE TABLE forwarder_reports (
     PRIMARY KEY (cluster, forwarder, replica)
 );
 
+-- Which dead letters a change sends back, as spans of offsets by partition.
+CREATE TABLE redrives (
+    change_id TEXT PRIMARY KEY REFERENCES changes (id) ON DELETE CASCADE,
+    cluster   TEXT NOT NULL,
+    topic     TEXT NOT NULL,
+    topic_id  TEXT NOT NULL,
+    letters   TEXT NOT NULL
+);
+CREATE INDEX redrives_by_topic ON redrives (cluster, topic);

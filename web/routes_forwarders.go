@@ -16,4 +16,11 @@ func (r router) forwarderRoutes(app *handlers.App) {
 	r.get(clusterPage+"/forwarders/live", auth.Read, app.ForwardersLive, streaming)
 	r.post(onePage+"/pause", auth.Manage, app.PauseForwarder(true, handlers.ToForwarders))
 	r.post(onePage+"/resume", auth.Manage, app.PauseForwarder(false, handlers.ToForwarders))
+
+	r.get(topicAPI+"/dead-letters", auth.Read, app.DeadLetters)
+	r.get(topicPage+"/dead-letters", auth.Read, app.DeadLettersPage)
+	r.get(clusterPage+"/dead-letters", auth.Read, handlers.ToDeadLetters)
+	// A redrive only reads this topic. Its changes ask for the right to write to theirs.
+	r.post(topicAPI+"/dead-letters/redrive", auth.Read, app.Redrive, slow)
+	r.post(topicPage+"/dead-letters/redrive", auth.Read, app.RedriveForm, slow)
 }

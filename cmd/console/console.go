@@ -53,10 +53,6 @@ func runConsole(ctx context.Context, cfg *config.Config, folder string, demo fun
 	}
 	defer app.Clusters.Close()
 	kafkacore.LimitDecompression(maxBatchBytes)
-	if app.Forwarders, err = forwarders.Open(ctx, app.Store, app.Clusters); err != nil {
-		return err
-	}
-	background.Go(func() error { return app.Forwarders.Run(ctx) })
 	var idSalt string
 	if demo != nil {
 		idSalt = rand.Text() // the embedded broker may use an offset again after a restart
@@ -78,6 +74,10 @@ func runConsole(ctx context.Context, cfg *config.Config, folder string, demo fun
 		background.Go(func() error { c.Formats.Watch(ctx, app.Store, c.Name); return nil })
 		background.Go(func() error { return c.Watch(ctx, app.Store, cfg.ExitOnKafkaDown) })
 	}
+	if app.Forwarders, err = forwarders.Open(ctx, app.Store, app.Clusters); err != nil {
+		return err
+	}
+	background.Go(func() error { return app.Forwarders.Run(ctx) })
 
 	if demo != nil {
 		background.Go(func() error { return demo(ctx, app) })

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidemark-kafka/tidemark/internal/config"
 	"github.com/tidemark-kafka/tidemark/internal/forwarders"
+	"github.com/tidemark-kafka/tidemark/kafkacore"
 )
 
 type forwardCommand struct {
@@ -27,5 +28,6 @@ func (c *forwardCommand) Run(ctx context.Context, parsed *kong.Context) error {
 	} else if err != nil {
 		return err
 	}
+	kafkacore.LimitDecompression(maxBatchBytes)
 	return forwarders.RunAlone(ctx, cluster, c.MonitoringPort)
 }

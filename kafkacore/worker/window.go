@@ -52,7 +52,7 @@ func (w *window) add(r kafkacore.Record) {
 	}
 	t := &task{record: r, lane: lane{string(r.Key), r.Key == nil}}
 	w.tasks = append(w.tasks, t)
-	w.bytes += size(r)
+	w.bytes += r.Size()
 	if tail := w.tails[t.lane]; tail != nil {
 		tail.successor = t
 	} else {
@@ -87,7 +87,7 @@ func (w *window) finish(t *task) {
 	} else if !t.successor.taken {
 		heap.Push(&w.ready, t.successor)
 	}
-	w.bytes -= size(t.record)
+	w.bytes -= t.record.Size()
 	*t = task{record: kafkacore.Record{Offset: t.record.Offset}, done: true}
 	w.slide()
 }
@@ -114,14 +114,6 @@ func (w *window) checkpoint() checkpoint {
 		}
 	}
 	return c
-}
-
-func size(r kafkacore.Record) int {
-	n := len(r.Key) + len(r.Value)
-	for _, h := range r.Headers {
-		n += len(h.Key) + len(h.Value)
-	}
-	return n
 }
 
 // taskHeap yields the lowest offset first, so that the commit point keeps moving.
