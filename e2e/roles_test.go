@@ -40,6 +40,7 @@ var weakestCaller = []struct {
 	{`\w+ (/api/v1)?/(users|tokens).*`, fullAdmin},
 	{`GET /api/v1/(openapi.yaml|clusters/{cluster}/stream)|POST /signout`, streamer},
 	{`GET /c/{cluster}/(new-topic|policies|groups/{group}/reset)`, topicAdmin},
+	{`\w+ /c/{cluster}/topics/{topic}/(import|edit|delete-keys|repair)`, editor},
 	{`GET .*`, viewer},
 	{`POST /produce|POST .*/(records|changes.*)`, editor},
 	{`.*`, topicAdmin},

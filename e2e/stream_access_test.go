@@ -29,6 +29,10 @@ func openTextStream(t *testing.T, c harness.Client, path string, headers ...stri
 	if response.StatusCode != http.StatusOK {
 		t.Fatalf("%s: status %d", path, response.StatusCode)
 	}
+	return newTextStream(t, response)
+}
+
+func newTextStream(t *testing.T, response *http.Response) textStream {
 	return textStream{t, bufio.NewReader(response.Body)}
 }
 
