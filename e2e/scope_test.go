@@ -12,16 +12,15 @@ import (
 	"github.com/tidemark-kafka/tidemark/e2e/kafka"
 )
 
-// firstAnswer returns a whole answer or, of a stream, the text up to its first event with data.
-func firstAnswer(t *testing.T, c harness.Client, route consoleRoute, path string) (status int, text string, rest *textStream) {
+// answerOf returns an answer's status and either its whole text or, unread, its stream.
+func answerOf(t *testing.T, c harness.Client, route consoleRoute, path string, body any) (status int, text string, stream *textStream) {
 	t.Helper()
-	response := c.Open(t, route.method, path, nil)
+	response := c.Open(t, route.method, path, body)
 	if response.Header.Get("Content-Type") == "text/event-stream" {
-		stream := newTextStream(t, response)
-		return response.StatusCode, stream.through("data:"), &stream
+		return response.StatusCode, "", new(newTextStream(t, response))
 	}
-	body, _ := io.ReadAll(response.Body)
-	return response.StatusCode, string(body), nil
+	content, _ := io.ReadAll(response.Body)
+	return response.StatusCode, string(content), nil
 }
 
 // TestScopeOnTheDemo gives a caller one new topic in the demo, which has
@@ -38,24 +37,36 @@ func TestScopeOnTheDemo(t *testing.T) {
 	caller := console.As(secret)
 
 	t.Run("no route shows or touches what belongs to other topics", func(t *testing.T) {
-		others := regexp.MustCompile(`fx-rates|feature-flags|bank-details|shipping-|shipments|invoicing|treasury|euro-ticker`)
+		others := regexp.MustCompile(`fx-rates|orders|feature-flags|bank-details|shipping-|shipments|invoicing|treasury|euro-ticker`)
 		named := regexp.MustCompile(`changes/\{id\}|\{group\}|\{forwarder\}`)
-		var streams []*textStream
-		for _, route := range consoleRoutes(t) {
-			path := route.path("{cluster}", "default", "{topic}", "own", "{id}", changes.Changes[0].ID, "{group}", "invoicing", "{forwarder}", "shipping-webhook")
-			if named.MatchString(route.pattern) {
-				if status, _, _ := firstAnswer(t, caller, route, path+"?confirm=invoicing"); status != 403 && status != 404 && status != 400 {
-					t.Errorf("%s: status %d", route, status)
-				}
-			} else if route.method == http.MethodGet {
-				_, text, stream := firstAnswer(t, caller, route, path)
-				if leak := others.FindString(text); leak != "" {
+		expectNoLeak := func(route consoleRoute, text string) {
+			// An answer may repeat a name from its own address.
+			for _, leak := range others.FindAllString(text, -1) {
+				if !named.MatchString(route.pattern) || leak != "invoicing" && leak != "shipping-" {
 					t.Errorf("%s shows %s", route, leak)
 				}
-				if stream != nil {
-					streams = append(streams, stream)
-				}
 			}
+		}
+		streams := map[consoleRoute]*textStream{}
+		for _, route := range consoleRoutes(t) {
+			foreign := named.MatchString(route.pattern)
+			if !foreign && route.method != http.MethodGet {
+				continue
+			}
+			path := route.path("{cluster}", "default", "{topic}", "own", "{id}", changes.Changes[0].ID, "{group}", "invoicing", "{forwarder}", "shipping-webhook")
+			var body any
+			if route.method != http.MethodGet { // well formed, so that only access stands in its way
+				path, body = path+"?confirm=invoicing&to=earliest", `{"to":"earliest"}`
+			}
+			status, text, stream := answerOf(t, caller, route, path, body)
+			if expectNoLeak(route, text); stream != nil {
+				streams[route] = stream
+			} else if foreign && status != 403 && status != 404 {
+				t.Errorf("%s: status %d", route, status)
+			}
+		}
+		for route, stream := range streams {
+			expectNoLeak(route, stream.through("data:"))
 		}
 		console.Get(t, harness.API+"/groups/invoicing").Expect(200)
 		caller.Get(t, "/api/v1/audit").Expect(200, `"topic":"own"`).Lacks("token.create")
@@ -63,7 +74,6 @@ func TestScopeOnTheDemo(t *testing.T) {
 		for _, request := range []harness.Response{
 			caller.Post(t, harness.API+"/topics", `{"name":"foreign","partitions":1,"replicationFactor":1}`),
 			caller.Post(t, harness.Pages+"/new-topic", url.Values{"name": {"foreign"}, "partitions": {"1"}}),
-			caller.Post(t, harness.API+"/groups/invoicing/reset/preview", `{"to":"earliest","topic":"orders"}`),
 			caller.Post(t, "/produce", `[{"topic":"own","value":1},{"topic":"orders","value":1}]`),
 			console.Post(t, "/produce", `[{"topic":"_schemas","value":1}]`),
 			console.Post(t, harness.API+"/topics", `{"name":"__transaction_state","partitions":1,"replicationFactor":1}`),
@@ -100,7 +110,7 @@ func TestScopeOnTheDemo(t *testing.T) {
 				continue
 			}
 			path := route.path("{cluster}", "default", "{topic}", "bank-details", "{id}", change.ID) + "?key=" + state.Records[0].Key
-			if _, text, _ := firstAnswer(t, editor, route, path); strings.Contains(text, "XX00") {
+			if _, text, _ := answerOf(t, editor, route, path, nil); strings.Contains(text, "XX00") {
 				t.Errorf("%s shows clear text", route)
 			}
 		}

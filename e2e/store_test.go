@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -60,7 +61,7 @@ func storeStep(t *testing.T, err error) {
 
 func postgresTool(t *testing.T, name string, args ...string) {
 	t.Helper()
-	if output, err := exec.CommandContext(t.Context(), filepath.Join(need.PostgreSQL(t), name), args...).CombinedOutput(); err != nil {
+	if output, err := exec.CommandContext(t.Context(), need.Program(t, "/usr/lib/postgresql/*/bin/"+name, name), args...).CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", name, err, output)
 	}
 }
@@ -94,10 +95,7 @@ func fillStore(t *testing.T, console *harness.Console) (keys storeKeys) {
 	console.As(keys.Token).Post(t, keys.Change+"/apply", nil).Expect(202)
 	console.Do(t, http.MethodPatch, harness.API+"/topics/rates/formats", `{"value":"lenient-json"}`).Expect(200)
 	console.Post(t, harness.API+"/forwarders/webhook/pause", nil).Expect(200)
-	for path, want := range map[string]string{
-		keys.Change: `"status":"applied"`, "/api/v1/audit": "change.apply",
-		harness.API + "/forwarders/webhook": `"replicas":1`, "/api/v1/clusters/stopped/health/outages": `"down"`,
-	} {
+	for path, want := range map[string]string{keys.Change: `"status":"applied"`, "/api/v1/audit": "change.apply"} {
 		kafka.Eventually(t, want, func() bool { return strings.Contains(console.Get(t, path).Body, want) })
 	}
 	return keys
@@ -107,7 +105,9 @@ func fillStore(t *testing.T, console *harness.Console) (keys storeKeys) {
 func (k storeKind) checkStore(t *testing.T, file string, keys storeKeys) {
 	location := k.empty(t)
 	k.restore(t, file, location)
-	k.expectRowsInEveryTable(t, location)
+	if empty := k.emptyTables(t, location); len(empty) > 0 {
+		t.Errorf("the backup has no rows in %v", empty)
+	}
 	console := k.serve(t, location)
 	visitor, editor := console.As(""), console.As(keys.Token)
 	visitor.Get(t, "/users", "Cookie", keys.Cookie).Expect(200, "editor on rates*")
@@ -123,8 +123,8 @@ func (k storeKind) checkStore(t *testing.T, file string, keys storeKeys) {
 	}
 }
 
-// expectRowsInEveryTable makes sure that later migrations meet data wherever they go.
-func (k storeKind) expectRowsInEveryTable(t *testing.T, location string) {
+// emptyTables should find none, so that later migrations meet data wherever they go.
+func (k storeKind) emptyTables(t *testing.T, location string) []string {
 	driver, list := "pgx", `SELECT tablename FROM pg_tables WHERE schemaname = 'public'`
 	if k.name == "sqlite" {
 		driver, list, location = "sqlite", `SELECT name FROM sqlite_schema WHERE type = 'table'`, filepath.Join(location, store.FileName)
@@ -134,11 +134,7 @@ func (k storeKind) expectRowsInEveryTable(t *testing.T, location string) {
 	defer func() { _ = db.Close() }()
 	tables, err := store.All(t.Context(), db, func(name *string) []any { return []any{name} }, list)
 	storeStep(t, err)
-	for _, table := range tables {
-		if err := db.QueryRow("SELECT 1 FROM " + table).Scan(new(int)); err != nil {
-			t.Errorf("fillStore must leave a row in %s: %v", table, err)
-		}
-	}
+	return slices.DeleteFunc(tables, func(table string) bool { return db.QueryRow("SELECT 1 FROM "+table).Scan(new(int)) == nil })
 }
 
 func currentSchema() string {
@@ -156,6 +152,7 @@ func TestBackupAndRestore(t *testing.T) {
 			}
 			location, file := kind.empty(t), filepath.Join(dir, currentSchema()+"."+kind.name)
 			keys := fillStore(t, kind.serve(t, location))
+			kafka.Eventually(t, "fillStore to leave a row in every table", func() bool { return len(kind.emptyTables(t, location)) == 0 })
 			kind.backup(t, location, file) // while the console runs
 			text, _ := json.Marshal(keys)
 			storeStep(t, os.WriteFile(file+".json", append(text, '\n'), 0o600))

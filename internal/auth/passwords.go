@@ -1,42 +1,16 @@
 package auth
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"net/http"
-	"sync"
-	"unicode/utf8"
-
-	"golang.org/x/crypto/bcrypt"
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/tidemark-kafka/tidemark/internal/audit"
 	"github.com/tidemark-kafka/tidemark/internal/problem"
 )
 
-// MinPassword is the least number of characters in a password.
-const MinPassword = 12
-
 var errWrongPassword = problem.New(problem.Unauthorized, "the name or the password is wrong")
-
-// passwordBytes is the same however a keyboard composes accents, and within
-// bcrypt's 72 bytes however long the password.
-func passwordBytes(password string) []byte { return []byte(digest(norm.NFKC.String(password))) }
-
-func hashPassword(password string) (string, error) {
-	if utf8.RuneCountInString(password) < MinPassword {
-		return "", problem.New(problem.Invalid, "a password needs %d characters or more", MinPassword)
-	}
-	hash, err := bcrypt.GenerateFromPassword(passwordBytes(password), bcrypt.DefaultCost)
-	return string(hash), err
-}
-
-// decoy is checked in place of a missing hash, so that timing does not tell which names exist.
-var decoy = sync.OnceValue(func() string {
-	hash, _ := hashPassword(newID())
-	return hash
-})
 
 // checkPassword is throttled, and audits a wrong password under action.
 func (s *Service) checkPassword(ctx context.Context, action, name, password string) (User, error) {
@@ -48,7 +22,7 @@ func (s *Service) checkPassword(ctx context.Context, action, name, password stri
 	if err := attempt.count(ctx, s.db); err != nil {
 		return u, err
 	}
-	if bcrypt.CompareHashAndPassword([]byte(cmp.Or(u.passwordHash, decoy())), passwordBytes(password)) != nil || !u.HasPassword() {
+	if !passwordMatches(u.passwordHash, password) {
 		// An unknown name is not kept: it is often a password typed in the wrong field.
 		s.recordAs(ctx, u.Name, audit.Entry{Action: action, Detail: "wrong name or password", Err: errWrongPassword})
 		return u, errWrongPassword
@@ -72,7 +46,7 @@ func (s *Service) ChangePassword(ctx context.Context, name, current, next string
 		return err
 	}
 	u, err := s.checkPassword(ctx, "user.password", name, current)
-	if err == errWrongPassword {
+	if errors.Is(err, errWrongPassword) {
 		return problem.New(problem.Invalid, "the current password is wrong")
 	} else if err != nil {
 		return err
