@@ -75,8 +75,6 @@ func tune(conf *sarama.Config, props map[string]string) error {
 
 		"client.rack":               setText(&conf.RackID),
 		"metadata.max.age.ms":       setMillis(&conf.Metadata.RefreshFrequency),
-		"auto.offset.reset":         setChoice(&consumer.Offsets.Initial, map[string]int64{"earliest": sarama.OffsetOldest, "latest": sarama.OffsetNewest}),
-		"auto.commit.interval.ms":   setMillis(&consumer.Offsets.AutoCommit.Interval),
 		"fetch.min.bytes":           setNumber(&consumer.Fetch.Min),
 		"fetch.max.bytes":           setNumber(&consumer.Fetch.MaxBytes),
 		"fetch.max.wait.ms":         setMillis(&consumer.MaxWaitTime),
@@ -84,7 +82,6 @@ func tune(conf *sarama.Config, props map[string]string) error {
 		"group.instance.id":         setText(&group.InstanceId),
 		"session.timeout.ms":        setMillis(&group.Session.Timeout),
 		"heartbeat.interval.ms":     setMillis(&group.Heartbeat.Interval),
-		"max.poll.interval.ms":      setMillis(&group.Rebalance.Timeout),
 	}
 	given := func(name string) bool { return strings.TrimSpace(props[name]) != "" }
 	for _, name := range slices.Sorted(maps.Keys(setters)) {
