@@ -138,6 +138,15 @@ func onConflict(r *http.Request) changes.OnConflict {
 	return changes.OnConflict(r.FormValue("onConflict"))
 }
 
+// StopChange asks for an apply to end.
+func (a *App) StopChange(w http.ResponseWriter, r *http.Request) error {
+	c, err := a.Changes.Stop(r.Context(), ClusterOf(r), Param(r, "id"))
+	if err != nil {
+		return err
+	}
+	return writeChange(w, r, http.StatusAccepted, c)
+}
+
 // UndoChange previews the undo of a change.
 func (a *App) UndoChange(w http.ResponseWriter, r *http.Request) error {
 	c, err := a.Changes.Undo(r.Context(), ClusterOf(r), Param(r, "id"), onConflict(r))

@@ -10,6 +10,7 @@ CREATE TABLE changes (
     turn       BIGINT,          -- counts the applies on a topic; whoever takes the next number writes
     settled    BOOLEAN NOT NULL DEFAULT FALSE, -- the log has been read since it failed
     written    BIGINT NOT NULL DEFAULT 0,
+    stopped_by TEXT NOT NULL DEFAULT '', -- asks the replica that applies it to stop
     undo_of    TEXT NOT NULL,
     journal    TEXT NOT NULL,   -- empty once cleaned up
     summary    TEXT NOT NULL,

@@ -15,6 +15,7 @@ func (r router) changeRoutes(app *handlers.App) {
 	r.get(clusterAPI+"/changes/{id}", auth.Read, app.GetChange)
 	r.get(clusterAPI+"/changes/{id}/diff", auth.Read, app.GetChangeDiff)
 	r.post(clusterAPI+"/changes/{id}/apply", auth.Write, app.ApplyChange, slow)
+	r.post(clusterAPI+"/changes/{id}/stop", auth.Write, app.StopChange)
 	r.post(clusterAPI+"/changes/{id}/undo", auth.Write, app.UndoChange, slow)
 
 	r.get(clusterPage+"/changes", auth.Read, app.ChangesPage)
@@ -22,6 +23,7 @@ func (r router) changeRoutes(app *handlers.App) {
 	r.get(clusterPage+"/changes/{id}", auth.Read, app.ChangePage)
 	r.get(clusterPage+"/changes/{id}/progress", auth.Read, app.ChangeProgress)
 	r.post(clusterPage+"/changes/{id}/apply", auth.Write, app.ApplyChangeForm, slow)
+	r.post(clusterPage+"/changes/{id}/stop", auth.Write, app.StopChange)
 	r.post(clusterPage+"/changes/{id}/undo", auth.Write, app.UndoChangeForm, slow)
 
 	r.get(topicPage+"/import", auth.Write, app.UploadPage)

@@ -5,9 +5,11 @@ import (
 	"context"
 	"time"
 
+	"github.com/tidemark-kafka/tidemark/internal/audit"
 	"github.com/tidemark-kafka/tidemark/internal/auth"
 	"github.com/tidemark-kafka/tidemark/internal/clusters"
 	"github.com/tidemark-kafka/tidemark/internal/problem"
+	"github.com/tidemark-kafka/tidemark/internal/store"
 	"github.com/tidemark-kafka/tidemark/kafkacore"
 )
 
@@ -72,7 +74,7 @@ func (s *Service) overtaken(ctx context.Context, c *Change, turn int64) bool {
 
 // start checks c against the topic, takes the turn and sets a job going.
 func (s *Service) start(ctx context.Context, cluster *clusters.Cluster, c *Change, turn int64, opts ApplyOptions) (started bool, err error) {
-	if err := checkApply(ctx, cluster, c, opts); err != nil {
+	if err := s.checkApply(ctx, cluster, c, opts); err != nil {
 		return false, err
 	}
 	if c.Status == Failed {
@@ -123,12 +125,21 @@ func (s *Service) start(ctx context.Context, cluster *clusters.Cluster, c *Chang
 	return true, nil
 }
 
-func checkApply(ctx context.Context, cluster *clusters.Cluster, c *Change, opts ApplyOptions) error {
+func (s *Service) checkApply(ctx context.Context, cluster *clusters.Cluster, c *Change, opts ApplyOptions) error {
 	if err := c.CheckApply(); err != nil {
 		return err
 	}
 	if err := c.checkConfirm(opts.Confirm); err != nil {
 		return err
+	}
+	if c.UndoOf != "" && c.Status == Previewed {
+		undone, err := s.Get(ctx, cluster, c.UndoOf)
+		if err != nil {
+			return err
+		}
+		if undone.turn != c.ledger.UndoneTurn {
+			return problem.New(problem.Conflict, "the failed change was taken up again after this preview: undo it anew")
+		}
 	}
 	topic, err := cluster.Kafka.Topic(ctx, c.Topic)
 	if err != nil {
@@ -148,6 +159,20 @@ func (c *Change) checkConfirm(name string) error {
 		return problem.New(problem.Conflict, "this change deletes %s: confirm it with the topic's name, confirm=%s", keys(c.Deleted), c.Topic)
 	}
 	return nil
+}
+
+// Stop asks for an apply to end, on whichever replica it runs. Unless it was
+// done by then, the change fails, and can be finished or undone.
+func (s *Service) Stop(ctx context.Context, cluster *clusters.Cluster, id string) (*Change, error) {
+	c, err := s.load(ctx, cluster, id, auth.Write)
+	if err != nil {
+		return nil, err
+	}
+	asked, err := store.Changed(ctx, s.db, `UPDATE changes SET stopped_by = $1 WHERE id = $2 AND status = 'applying'`, auth.From(ctx).Actor(), id)
+	if asked {
+		s.audit.Record(ctx, audit.Entry{Action: "change.stop", Cluster: c.Cluster, Topic: c.Topic, Detail: "change " + c.ID})
+	}
+	return c, err
 }
 
 // Wait returns the change once it is not being applied, or as it stands after the timeout.

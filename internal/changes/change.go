@@ -111,6 +111,8 @@ type ledger struct {
 	Entries    int    `json:"entries"`
 	Guarded    bool   `json:"guarded,omitempty"`
 	Rules      rules  `json:"rules"`
+	// UndoneTurn is the attempt that an undo takes back.
+	UndoneTurn int64 `json:"undoneTurn,omitempty"`
 	// From is where the part of the log begins that may hold writes the journal does not know of.
 	From kafkacore.Offsets `json:"from,omitempty"`
 }

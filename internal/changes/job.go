@@ -3,6 +3,8 @@ package changes
 import (
 	"cmp"
 	"context"
+	"database/sql"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -11,7 +13,6 @@ import (
 
 	"github.com/tidemark-kafka/tidemark/internal/clusters"
 	"github.com/tidemark-kafka/tidemark/internal/problem"
-	"github.com/tidemark-kafka/tidemark/internal/store"
 	"github.com/tidemark-kafka/tidemark/kafkacore"
 )
 
@@ -70,20 +71,24 @@ func explain(id string, err error) string {
 	return "an internal error, which is in the console's log"
 }
 
-// beat stores the progress until ctx ends. It returns early if others may take
-// the job for dead, since they may then finish or undo the change.
+// beat stores the progress until ctx ends. It returns early if asked to, or if
+// others may take the job for dead, since they may then finish or undo the change.
 func (j *job) beat(ctx context.Context, id string, turn int64, before int) error {
 	for last := time.Now(); sleep(ctx, heartbeatPause); {
 		limited, cancel := context.WithDeadline(ctx, last.Add(lease*3/4))
 		at := time.Now()
-		ours, err := store.Changed(limited, j.db, `
-			UPDATE changes SET written = $1, active_at = $2 WHERE id = $3 AND turn = $4 AND status = 'applying'`,
-			int64(before)+j.acked.Load(), at.UnixMilli(), id, turn)
+		var stoppedBy string
+		err := j.db.QueryRowContext(limited, `
+			UPDATE changes SET written = $1, active_at = $2 WHERE id = $3 AND turn = $4 AND status = 'applying' RETURNING stopped_by`,
+			int64(before)+j.acked.Load(), at.UnixMilli(), id, turn).Scan(&stoppedBy)
 		overdue := limited.Err() != nil
 		cancel()
-		if ours {
+		switch {
+		case stoppedBy != "":
+			return problem.New(problem.Unavailable, "it was stopped by %s", stoppedBy)
+		case err == nil:
 			last = at
-		} else if err == nil || overdue {
+		case overdue || errors.Is(err, sql.ErrNoRows):
 			return problem.New(problem.Unavailable, "the console lost touch with its store while it was applying this change")
 		}
 	}

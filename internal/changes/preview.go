@@ -38,9 +38,8 @@ type Request struct {
 	// Guarded asks for the topic's name before any key is deleted, as Replace always does.
 	Guarded bool
 
-	file   bool // a plain log is appended to, and unchanged keys are renewed
-	exact  bool
-	undoOf string
+	file  bool // a plain log is appended to, and unchanged keys are renewed
+	exact bool // see rules
 }
 
 // Preview makes a change of records and writes nothing to Kafka.
@@ -142,7 +141,7 @@ func newDraft(ctx context.Context, cluster *clusters.Cluster, req Request) (*dra
 	}
 	d := &draft{cluster: cluster, limits: policy.RecordLimits(), lens: newLens(ctx, cluster, req.Topic), Change: &Change{
 		ID: rand.Text()[:16], Cluster: cluster.Name, Topic: req.Topic, Status: Previewed, Title: printable(req.Title),
-		Mode: mode, Atomic: req.Atomic, Author: auth.From(ctx).Actor(), CreatedAt: now(), UndoOf: req.undoOf,
+		Mode: mode, Atomic: req.Atomic, Author: auth.From(ctx).Actor(), CreatedAt: now(),
 		version: journalVersion,
 		ledger: ledger{
 			TopicID: topicID(topic), Partitions: len(topic.Partitions), Guarded: req.Guarded || mode == Replace,

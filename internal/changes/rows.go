@@ -56,7 +56,8 @@ func (s *Service) insert(ctx context.Context, c *Change) error {
 // save stores c, unless someone else has moved it on from that status and turn.
 func (s *Service) save(ctx context.Context, c *Change, status Status, turn int64) (bool, error) {
 	return store.Changed(ctx, s.db, `
-		UPDATE changes SET status = $1, turn = $2, settled = $3, written = $4, journal = $5, summary = $6, ledger = $7, active_at = $8
+		UPDATE changes SET status = $1, turn = $2, settled = $3, written = $4, journal = $5, summary = $6, ledger = $7, active_at = $8,
+			stopped_by = ''
 		WHERE id = $9 AND status = $10 AND COALESCE(turn, 0) = $11`,
 		string(c.Status), c.turn, c.settled, c.Written, c.journal, store.JSON(c), store.JSON(&c.ledger), time.Now().UnixMilli(),
 		c.ID, string(status), turn)

@@ -99,9 +99,13 @@ func (s *Service) settleFailed(ctx context.Context) error {
 		if unknown != nil {
 			continue
 		}
-		if failure := s.settle(ctx, cluster, &c); failure != nil && problem.Of(failure).Kind == problem.Internal {
-			err = errors.Join(err, failure)
+		failure := s.settle(ctx, cluster, &c)
+		if failure == nil || problem.Of(failure).Kind == problem.Unavailable || ctx.Err() != nil {
+			continue
 		}
+		c.settled = true // waiting will not help; finishing or undoing it tries again
+		_, unsaved := s.save(ctx, &c, Failed, c.turn)
+		err = errors.Join(err, failure, unsaved)
 	}
 	return err
 }

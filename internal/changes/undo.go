@@ -33,8 +33,9 @@ func (s *Service) Undo(ctx context.Context, cluster *clusters.Cluster, id string
 		return nil, err
 	}
 
-	req := Request{Topic: c.Topic, Title: "Undo: " + c.Title, Atomic: c.Atomic, exact: true, undoOf: c.ID}
+	req := Request{Topic: c.Topic, Title: "Undo: " + c.Title, Atomic: c.Atomic, exact: true}
 	return s.preview(ctx, cluster, req, func(d *draft) error {
+		d.UndoOf, d.ledger.UndoneTurn = c.ID, c.turn
 		conflicts := &Conflicts{since: "this change wrote them"}
 		for e, err := range s.entries(ctx, c) {
 			if err != nil {

@@ -51,14 +51,15 @@ func (s *Service) settle(ctx context.Context, cluster *clusters.Cluster, c *Chan
 	if err != nil {
 		return err
 	}
+	if c.settled && c.ledger.From.Covers(end) {
+		return nil
+	}
 	found, err := s.readBack(ctx, cluster, c, end)
 	if err != nil {
 		return err
 	}
-	if !c.settled || found.matched > 0 {
-		if err := s.rewrite(ctx, c, found.amend); err != nil {
-			return err
-		}
+	if err := s.rewrite(ctx, c, found.amend); err != nil {
+		return err
 	}
 	c.ledger.From, c.settled = end, true
 	_, err = s.save(ctx, c, Failed, c.turn)
@@ -71,7 +72,6 @@ type findings struct {
 	pending map[xxh3.Uint128]expected
 	// overwritten holds the last record of someone else before each of ours.
 	overwritten map[xxh3.Uint128]kafkacore.Record
-	matched     int
 
 	scratch []byte
 	writes  []kafkacore.Record
@@ -96,7 +96,7 @@ func (f *findings) identify(key []byte, r *kafkacore.Record) (id xxh3.Uint128, c
 
 // readBack reads the log from the ledger's offsets up to end, and stores where c's records are.
 func (s *Service) readBack(ctx context.Context, cluster *clusters.Cluster, c *Change, end kafkacore.Offsets) (*findings, error) {
-	f := &findings{change: c, pending: make(map[xxh3.Uint128]expected, c.Records-c.Written), overwritten: map[xxh3.Uint128]kafkacore.Record{}}
+	f := &findings{change: c, pending: make(map[xxh3.Uint128]expected, c.Records), overwritten: map[xxh3.Uint128]kafkacore.Record{}}
 	for e, err := range s.entries(ctx, c) {
 		if err != nil {
 			return nil, err
@@ -154,7 +154,6 @@ func (f *findings) ours(r *kafkacore.Record) bool {
 	}
 	write.seen++
 	f.pending[id] = write
-	f.matched++
 	return true
 }
 

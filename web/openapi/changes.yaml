@@ -116,6 +116,18 @@ paths:
         "202": { $ref: "#/components/responses/Change" }
         "409": { $ref: "#/components/responses/ChangeConflict" }
         default: { $ref: "#/components/responses/Problem" }
+  /api/v1/clusters/{cluster}/changes/{id}/stop:
+    post:
+      operationId: stopChange
+      tags: [changes]
+      summary: Stop applying a change
+      description: Unless it was done by then, the change fails, and can be finished or undone.
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/changeId"
+      responses:
+        "202": { $ref: "#/components/responses/Change" }
+        default: { $ref: "#/components/responses/Problem" }
   /api/v1/clusters/{cluster}/changes/{id}/undo:
     post:
       operationId: undoChange
