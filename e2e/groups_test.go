@@ -165,7 +165,11 @@ func TestGroupPages(t *testing.T) {
 	page.Gone("tbody", "support")
 	page.Click("tbody a", group)
 	page.See(".stats", "12")
+	page.Click("button", "Pause")
 	b.ProduceTo(t, "orders", 0, kafka.Put("one", "more"))
+	awaitAnswer(t, console.Client, harness.API+"/groups", `"lag":13`)
+	page.See(".stats", "12")
+	page.Click("button", "Resume")
 	page.See(".stats", "13")
 	page.Audit("group")
 

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bufio"
+	"errors"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -39,7 +40,7 @@ func healthEvents(t *testing.T, client harness.Client, path string) (next func()
 	lines := bufio.NewScanner(stream.Body)
 	lines.Buffer(nil, 1<<20)
 	return func() harness.Response {
-		event := client.Get(t, "/healthz") // for its methods
+		event := client.Get(t, "/healthz") // only a Response from the harness can fail the test
 		event.Status, event.Body = stream.StatusCode, ""
 		for lines.Scan() && lines.Text() != "" {
 			if data, ok := strings.CutPrefix(lines.Text(), "data: "); ok {
@@ -57,7 +58,7 @@ func TestDashboardFollowsAnOutage(t *testing.T) {
 	var down atomic.Bool
 	b.Fake.Control(func(kmsg.Request) (kmsg.Response, error, bool) {
 		b.Fake.KeepControl()
-		return nil, bufio.ErrFinalToken, down.Load() // any error hangs up
+		return nil, errors.New("hang up"), down.Load()
 	})
 	console := harness.Serve(t, b)
 	next := healthEvents(t, console.Client, harness.API+"/health/stream")
@@ -108,12 +109,15 @@ func TestMetrics(t *testing.T) {
 	console := harness.Serve(t, b)
 	console.As("").Get(t, "/metrics").Expect(401)
 	console.Get(t, harness.API+"/health").Expect(200)
+	console.Get(t, harness.API+"/topics/orders/state").Expect(200)
 	console.Do(t, "MADEUP", "/made-up", nil)
 	console.Get(t, "/metrics").Expect(200,
 		`tidemark_cluster_status{cluster="default",status="up"} 1`,
 		`tidemark_topic_written_records_total{cluster="default",topic="orders"} 20`,
 		`tidemark_group_lag_records{cluster="default",group="a \"quoted\" group",topic="orders"} 12`,
 		`tidemark_http_response_seconds_count{method="GET",route="/api/v1/clusters/{cluster}/health",status="200"} 1`,
+		`tidemark_cache_keys{cluster="default",topic="orders"} 20`,
+		"tidemark_streams_open 0",
 		"go_goroutines",
 	).Lacks("MADEUP", "made-up")
 }

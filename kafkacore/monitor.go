@@ -40,8 +40,8 @@ type Health struct {
 // Offline reports whether the partition has no leader.
 func (p Partition) Offline() bool { return p.Leader < 0 }
 
-// UnderReplicated reports whether a replica is out of sync.
-func (p Partition) UnderReplicated() bool { return len(p.InSync) < len(p.Replicas) }
+// UnderReplicated reports whether a replica is out of sync with the leader.
+func (p Partition) UnderReplicated() bool { return !p.Offline() && len(p.InSync) < len(p.Replicas) }
 
 // Probe reads the cluster's metadata and checks that each broker answers
 // within timeout, since the cluster takes a while to notice a frozen one.

@@ -2,8 +2,11 @@ package kafkacore_test
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"iter"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -97,4 +100,23 @@ func TestControllerAndStorage(t *testing.T) {
 			t.Errorf("sizes %v, disks %v, %v", sizes, storage.Disks, err)
 		}
 	})
+}
+
+func TestControllerOverTLS(t *testing.T) {
+	t.Parallel()
+	site := httptest.NewTLSServer(nil) // for its certificate, which names 127.0.0.1
+	defer site.Close()
+	b := kafka.Fake(t, kfake.TLS(&tls.Config{Certificates: site.TLS.Certificates}))
+	c, err := kafkacore.Connect(kafkacore.Config{Brokers: b.Addrs, TLS: site.Client().Transport.(*http.Transport).TLSClientConfig})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.Close()
+	meta, err := c.Metadata(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if id, err := c.ActiveController(t.Context(), meta); err != nil || id != meta.Controller {
+		t.Errorf("controller %d, %v; want %d", id, err, meta.Controller)
+	}
 }

@@ -98,7 +98,7 @@ func (r *Report) countFaults(visible Visible) {
 		if f.belowMinimum {
 			r.BelowMinimum++
 		}
-		if len(f.InSync) < len(f.Replicas) {
+		if f.Kind != Offline && len(f.InSync) < len(f.Replicas) {
 			r.UnderReplicated++
 		}
 		if r.FaultCount++; r.FaultCount <= maxFaults {

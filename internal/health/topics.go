@@ -37,7 +37,7 @@ func (f *findings) topics(last *Snapshot, policies map[string]kafkacore.Policy, 
 			}
 			t.Records = plus(t.Records, records)
 			t.Partial = t.Partial || !records.Known() || !sized && sizes != nil
-			belowMinimum := len(p.InSync) < min(minInSync, len(p.Replicas)) // Kafka caps the minimum so too
+			belowMinimum := !p.Offline() && len(p.InSync) < min(minInSync, len(p.Replicas)) // as Kafka counts it
 			if kind := f.fault(p, belowMinimum); kind != "" {
 				faults = append(faults, Fault{kind, t.Name, p.ID, p.Leader, p.Replicas, p.InSync, belowMinimum})
 				if t.Fault == "" || kind.rank() < t.Fault.rank() {
