@@ -222,7 +222,7 @@ func TestApplicationsWriteRecords(t *testing.T) {
 func TestPublishEncryptsWhereTheTopicDoes(t *testing.T) {
 	broker := kafka.Fake(t)
 	topic := broker.Topic(t, 1, "cleanup.policy=compact")
-	config := harness.File(t, "tidemark.yaml", fmt.Sprintf("brokers: [%s]\ntopics:\n  - name: %s\n    password: secret\n    salt: 12ab\n", broker.Addr(), topic))
+	config := harness.File(t, "tidemark.yaml", fmt.Sprintf("brokers: [%s]\ntopics:\n  - name: %s\n    encryption-password: secret\n    encryption-salt: 12ab\n", broker.Addr(), topic))
 	on := func(args ...string) []string { return append(args, "--topic", topic, "--config", config) }
 	transferRun(t, "a, {\"pin\":\"clear-text\"}\n", 0, on("publish", "-"))
 	stored := broker.State(t, topic)
