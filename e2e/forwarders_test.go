@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"net/url"
-	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -22,23 +21,6 @@ forwarders:
   - { name: billing, from: earliest, target: "%s", routes: [{ topics: orders, path: "/in?key=hunter2" }], %s }`, target.URL, more))
 }
 
-func awaitAnswer(t *testing.T, c *harness.Console, path string, texts ...string) {
-	t.Helper()
-	kafka.Eventually(t, fmt.Sprint(path, " to say ", texts), func() bool {
-		body, found := c.Get(t, path).Body, true
-		for _, text := range texts {
-			found = found && strings.Contains(body, text)
-		}
-		return found
-	})
-}
-
-func clientWithRole(t *testing.T, c *harness.Console, role string, topics ...string) harness.Client {
-	var made struct{ Token string }
-	c.Post(t, "/api/v1/tokens", map[string]any{"name": role, "role": role, "topics": topics}).Expect(201).JSON(&made)
-	return c.As(made.Token)
-}
-
 func TestForwarderPagesPauseAndRedrive(t *testing.T) {
 	t.Parallel()
 	b, target := kafka.Fake(t), startWebhook(t)
@@ -46,7 +28,7 @@ func TestForwarderPagesPauseAndRedrive(t *testing.T) {
 	b.Produce(t, "orders", kafka.Put("<i>a</i>", `"bad a"`), kafka.Put("b", `"bad b"`), kafka.Put("c", `"bad c"`), kafka.Put("d", `"bad d"`), kafka.Put("e", "1"))
 	c := harness.Serve(t, b, billingFile(t, target, "dead-letter-topic: dead"))
 	target.expect(t, "/in 1")
-	awaitAnswer(t, c, billingAPI, `"deadLettered":4`, `"topics":["orders"]`)
+	awaitAnswer(t, c.Client, billingAPI, `"deadLettered":4`, `"topics":["orders"]`)
 
 	page := c.Browser(t)
 	page.Open(harness.Pages + "/forwarders")
@@ -57,7 +39,7 @@ func TestForwarderPagesPauseAndRedrive(t *testing.T) {
 	target.mend()
 	b.Produce(t, "orders", kafka.Put("f", "2"))
 	c.Restart(t)
-	awaitAnswer(t, c, billingAPI, `"state":"paused"`, `"partitions":1`, `"lag":1`, `"delivered":0`)
+	awaitAnswer(t, c.Client, billingAPI, `"state":"paused"`, `"partitions":1`, `"lag":1`, `"delivered":0`)
 	page.Open(harness.Pages + "/forwarders")
 	page.Click("button", "Resume delivery")
 	target.expect(t, "/in 2")
@@ -108,10 +90,10 @@ func TestForwarderReplicasShareFiguresAndPauses(t *testing.T) {
 	replicas := []*harness.Console{harness.Serve(t, b, flags...), harness.Serve(t, b, flags...)}
 	b.Produce(t, "orders", kafka.Put("a", "bad"), kafka.Put("b", "1"))
 	for _, c := range replicas {
-		awaitAnswer(t, c, billingAPI, `"state":"stalled"`, `"replicas":2`, `"delivered":1`, `"held":1`, "refused")
+		awaitAnswer(t, c.Client, billingAPI, `"state":"stalled"`, `"replicas":2`, `"delivered":1`, `"held":1`, "refused")
 	}
 	replicas[0].Post(t, billingAPI+"/pause", nil).Expect(200, `"state":"paused"`)
-	awaitAnswer(t, replicas[1], "/metrics", `tidemark_forwarder_paused{cluster="default",forwarder="billing"} 1`)
+	awaitAnswer(t, replicas[1].Client, "/metrics", `tidemark_forwarder_paused{cluster="default",forwarder="billing"} 1`)
 	target.mend()
 	replicas[1].Post(t, billingAPI+"/resume", nil).Expect(200)
 	target.expect(t, "/in 1", "/in bad")
@@ -166,7 +148,7 @@ func TestRedriveGoesToEachOriginAndSetsNoStateBack(t *testing.T) {
 	c.Get(t, letters).Expect(200, `"count":6`)
 	for _, change := range redrive.Changes {
 		c.Post(t, harness.API+"/changes/"+change.ID+"/apply", nil).Expect(202)
-		awaitAnswer(t, c, harness.API+"/changes/"+change.ID, `"status":"applied"`)
+		awaitAnswer(t, c.Client, harness.API+"/changes/"+change.ID, `"status":"applied"`)
 	}
 	c.Get(t, letters).Expect(200, `"count":3`)
 	var got []string
