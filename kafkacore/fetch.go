@@ -50,6 +50,10 @@ func (c *cursor) fetchOffset() int64 {
 	return c.next
 }
 
+func (c *cursor) truncated(topic string) error {
+	return fmt.Errorf("partition %d of %q: %w", c.ID, topic, ErrTruncated)
+}
+
 func newFetchRequest(wait time.Duration) *sarama.FetchRequest {
 	return &sarama.FetchRequest{
 		Version: fetchVersion, MaxWaitTime: int32(wait.Milliseconds()), MinBytes: 1, MaxBytes: fetchBytes,
@@ -70,7 +74,7 @@ func (c *cursor) advance(topic string, response *sarama.FetchResponse, asked tim
 	for _, set := range block.RecordsSet {
 		if b := set.RecordBatch; b != nil && !b.PartialTrailingRecord {
 			if c.verify && b.FirstOffset < c.next && b.PartitionLeaderEpoch != c.lastEpoch {
-				return stretch{}, fmt.Errorf("partition %d of %q: %w", c.ID, topic, ErrTruncated)
+				return stretch{}, c.truncated(topic)
 			}
 			c.verify = false
 			if b.LastOffset() >= c.next {
@@ -98,9 +102,8 @@ func (c *cursor) advance(topic string, response *sarama.FetchResponse, asked tim
 	return s, nil
 }
 
-// stepOverEmptyBatch is for a partition that was fetched alone, unthrottled,
-// and brought nothing. The cleaner leaves batches without records, and sarama
-// drops those unseen. Any longer step could skip a record.
+// stepOverEmptyBatch passes a batch that the cleaner has left without records,
+// which sarama drops unseen. Any longer step could skip a record.
 func (c *cursor) stepOverEmptyBatch() {
 	switch {
 	case c.verify:

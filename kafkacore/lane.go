@@ -95,7 +95,7 @@ func (l *lane) fetch(ctx context.Context, cursors []*cursor) (moved bool, err er
 	asked := time.Now()
 	response, err := call(ctx, l.cluster, l.addr, (*sarama.Broker).Fetch, request)
 	if _, corrupt := errors.AsType[sarama.PacketDecodingError](err); corrupt || errors.Is(err, sarama.ErrDecompressedBatchTooLarge) {
-		return false, fmt.Errorf("partition %d of %q from offset %d: %w: %s", cursors[0].ID, l.topic, cursors[0].next, errUndecodable, err.Error())
+		return false, l.undecodable(cursors[0], err.Error())
 	}
 	if err != nil {
 		return false, err
@@ -106,13 +106,35 @@ func (l *lane) fetch(ctx context.Context, cursors []*cursor) (moved bool, err er
 	stretches, err := l.advance(cursors, response, asked)
 	moved = slices.ContainsFunc(stretches, func(s stretch) bool { return s.next > s.from })
 	if c := cursors[0]; len(cursors) == 1 && err == nil && c.starved > 0 && response.ThrottleTime == 0 {
-		if c.stepOverEmptyBatch(); c.verify {
-			sleep(ctx, retryDelay)
-		}
+		err = l.explainNothing(ctx, c, stretches[0].block)
 		stretches[0].cursor = *c
 	}
 	l.send(ctx, delivery{stretches: stretches})
 	return moved, err
+}
+
+func (l *lane) undecodable(c *cursor, why string) error {
+	return fmt.Errorf("partition %d of %q from offset %d: %w: %s", c.ID, l.topic, c.next, errUndecodable, why)
+}
+
+// explainNothing is for a partition that was fetched alone and unthrottled, and brought nothing below its end.
+func (l *lane) explainNothing(ctx context.Context, c *cursor, block *sarama.FetchResponseBlock) error {
+	// Kafka sends the batch that was asked for whole, and sarama takes a damaged one for cut off.
+	for _, set := range block.RecordsSet {
+		if b := set.RecordBatch; b != nil && b.PartialTrailingRecord && b.FirstOffset <= c.next {
+			return l.undecodable(c, "it is shorter than it claims")
+		}
+	}
+	if c.stepOverEmptyBatch(); !c.verify {
+		return nil
+	}
+	// A new leader refuses this question until it has learnt its high watermark, so an answer is final.
+	ends, err := l.cluster.offsets(ctx, Topic{Name: l.topic, Partitions: []Partition{c.Partition}}, HighWatermark)
+	if err == nil && ends[0] < c.next {
+		return c.truncated(l.topic)
+	}
+	sleep(ctx, retryDelay)
+	return nil
 }
 
 // advance returns the stretches of the partitions that answered, beside the first error.

@@ -151,6 +151,13 @@ func (p *partitionRead) fail(err error) {
 	}
 }
 
+// knowsBetter reports whether a layout is older than the one in use. A broker
+// that was frozen or cut off may name a deposed leader, whose shorter log would
+// pass for a truncation. Lasting trouble means that the epochs did start anew.
+func (p *partitionRead) knowsBetter(layout Partition) bool {
+	return p.addr != "" && layout.epoch < p.epoch && (p.err == nil || time.Since(p.errSince) < stallAfter)
+}
+
 func (s *session) troubled() bool {
 	return s.lookupErr != nil || slices.ContainsFunc(s.partitions, func(p *partitionRead) bool { return p.err != nil })
 }
@@ -185,6 +192,9 @@ func (s *session) check(ctx context.Context) (reset error) {
 		reset = ErrRecreated
 	}
 	for i, p := range s.partitions {
+		if reset == nil && i < len(topic.Partitions) && p.knowsBetter(topic.Partitions[i]) {
+			topic.Partitions[i] = p.Partition
+		}
 		if errors.Is(p.err, ErrTruncated) {
 			reset = cmp.Or(reset, p.err)
 		}
