@@ -12,6 +12,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/tidemark-kafka/tidemark/internal/problem"
+	"github.com/tidemark-kafka/tidemark/internal/store"
 	"github.com/tidemark-kafka/tidemark/internal/units"
 	"github.com/tidemark-kafka/tidemark/views"
 )
@@ -59,6 +60,9 @@ func explain(r *http.Request, err error) *problem.Error {
 	}
 	// The route's pattern, since a path or a query may hold a secret.
 	slog.Error("request failed", "method", r.Method, "route", chi.RouteContext(r.Context()).RoutePattern(), "error", err)
+	if store.Unavailable(err) {
+		return problem.New(problem.Unavailable, "the console's store is out of reach, full or read-only; its log says which")
+	}
 	return problem.New(problem.Internal, "something went wrong in the console; its log says what")
 }
 
