@@ -2,16 +2,12 @@ package harness
 
 import (
 	"bufio"
-	"context"
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"strings"
-	"sync"
 	"testing"
-	"time"
 )
 
 // Event is one event of a record stream.
@@ -22,6 +18,7 @@ type Event struct {
 		Value                     json.RawMessage
 		Partition                 int32
 		Offset, From, To          int64
+		Retry                     bool
 	}
 }
 
@@ -106,82 +103,4 @@ func (s *Stream) Expect(events ...string) (last Event) {
 		}
 	}
 	return last
-}
-
-// Mirror keeps a map from a state stream, as the simplest client would, over any number of connections.
-type Mirror struct {
-	// Connect gives the URL of the next connection, and the bytes after which to cut it.
-	Connect func() (url string, cutAfter int64)
-
-	mu     sync.Mutex
-	state  map[string]map[string]string
-	lastID string
-	counts map[string]int
-	fault  error
-}
-
-// Run follows the stream until ctx ends.
-func (m *Mirror) Run(ctx context.Context) {
-	for ctx.Err() == nil {
-		url, cutAfter := m.Connect()
-		request, _ := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-		request.Header.Set("Authorization", "Bearer "+AdminToken)
-		request.Header.Set("Last-Event-ID", m.lastID)
-		if response, err := http.DefaultClient.Do(request); err == nil {
-			if response.StatusCode == http.StatusOK {
-				m.read(bufio.NewReader(io.LimitReader(response.Body, cutAfter)))
-			}
-			_ = response.Body.Close()
-		}
-		time.Sleep(20 * time.Millisecond)
-	}
-}
-
-func (m *Mirror) read(events *bufio.Reader) {
-	type place struct {
-		topic, key string
-		partition  int32
-	}
-	seen := map[place]int64{}
-	for {
-		e, err := readEvent(events)
-		if err != nil {
-			return
-		}
-		m.mu.Lock()
-		if m.state == nil {
-			m.state, m.counts = map[string]map[string]string{}, map[string]int{}
-		}
-		switch f := e.Fields; e.Name {
-		case "reset":
-			m.state[f.Topic] = map[string]string{}
-			clear(seen)
-		case "put":
-			at := place{f.Topic, f.Key, f.Partition}
-			if f.Offset < seen[at] {
-				m.fault = fmt.Errorf("key %s went back from offset %d to %d", f.Key, seen[at], f.Offset)
-			}
-			m.state[f.Topic][f.Key], seen[at] = string(f.Value), f.Offset
-		case "delete":
-			delete(m.state[f.Topic], f.Key)
-		}
-		if m.counts[e.Name]++; e.ID != "" {
-			m.lastID = e.ID
-		}
-		m.mu.Unlock()
-	}
-}
-
-// Holds reports whether the mirror has exactly these keys and JSON values for a topic.
-func (m *Mirror) Holds(topic string, want map[string]string) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.state[topic] != nil && maps.Equal(m.state[topic], want)
-}
-
-// Report counts the events so far by name, and says whether a key ever went back within a connection.
-func (m *Mirror) Report() (counts map[string]int, fault error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return maps.Clone(m.counts), m.fault
 }

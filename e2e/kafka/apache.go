@@ -108,7 +108,9 @@ func Launch(opts Options) (*Cluster, error) {
 // Close kills the brokers and removes their data.
 func (c *Cluster) Close() {
 	for _, n := range c.Nodes {
-		n.Kill()
+		if n.Kill(); n.relay != nil {
+			_ = n.relay.Close()
+		}
 		_ = os.RemoveAll(n.dir)
 	}
 }
@@ -123,6 +125,7 @@ type Node struct {
 	opts      Options
 	clusterID string
 	dir       string
+	relay     *relay
 	process   *os.Process
 	exited    context.Context
 }
@@ -131,9 +134,16 @@ func (n *Node) configure(voters []string) (err error) {
 	if n.dir, err = os.MkdirTemp("", "tidemark-kafka-"); err != nil {
 		return err
 	}
-	var listeners, protocols []string
+	var listeners, advertised, protocols []string
 	for name, addr := range n.Listeners {
 		listeners = append(listeners, name+"://"+addr)
+		if name == Relayed {
+			if n.relay, err = startRelay(addr); err != nil {
+				return err
+			}
+			n.Listeners[name] = n.relay.Addr().String()
+		}
+		advertised = append(advertised, name+"://"+n.Listeners[name])
 		protocols = append(protocols, name+":"+cmp.Or(n.opts.Listeners[name], "PLAINTEXT"))
 	}
 	replicas := strconv.Itoa(min(len(voters), 3))
@@ -143,6 +153,7 @@ func (n *Node) configure(voters []string) (err error) {
 		"controller.quorum.voters":       strings.Join(voters, ","),
 		"controller.listener.names":      "CONTROLLER",
 		"listeners":                      strings.Join(listeners, ","),
+		"advertised.listeners":           strings.Join(advertised, ","),
 		"listener.security.protocol.map": strings.Join(protocols, ","),
 		"log.dirs":                       filepath.ToSlash(filepath.Join(n.dir, "data")),
 
