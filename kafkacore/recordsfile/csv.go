@@ -17,6 +17,7 @@ type table struct {
 	key     int
 	index   map[string]int // of the columns that are fields
 	current func(key []byte) []byte
+	doubted error // comes before the first record, when the caller knows the columns
 
 	members     object
 	stored      [][]byte // the current value's field for each column
@@ -50,7 +51,7 @@ func newTable(l *lines, head []byte, separator string, options *Options) (*table
 			t.index[c.Name] = i
 		}
 	}
-	t.stored = make([][]byte, len(t.columns))
+	t.stored, t.doubted = make([][]byte, len(t.columns)), t.doubt(sample[at+1:], options.KeyColumn)
 	return t, nil
 }
 
@@ -69,6 +70,10 @@ func (t *table) refuseHeadless() error {
 }
 
 func (t *table) next(w *recordjson.Write) (int, error) {
+	if err := t.doubted; err != nil {
+		t.doubted = nil
+		return 0, err
+	}
 	r, err := t.rows.next()
 	for err == nil && (r.line <= t.header.line || r.width() == 0 || t.repeatsHeader(r)) {
 		r, err = t.rows.next()
@@ -87,8 +92,10 @@ func (t *table) next(w *recordjson.Write) (int, error) {
 
 // repeatsHeader is true where files were joined, unless the topic has such a record.
 func (t *table) repeatsHeader(r row) bool {
-	return r.repeats(t.header) && (t.current == nil || t.current(r.cells[t.key]) == nil)
+	return r.repeats(t.header) && !t.exists(r.cells[t.key])
 }
+
+func (t *table) exists(key []byte) bool { return t.current != nil && len(t.current(unguard(key))) > 0 }
 
 func (t *table) checkShape(r row) error {
 	switch cells := len(r.cells); {
@@ -99,6 +106,8 @@ func (t *table) checkShape(r row) error {
 		return lineError(r.line, "%d cells, but the header on line %d has %d", cells, t.header.line, len(t.columns))
 	case len(r.cells[t.key]) == 0:
 		return lineError(r.line, "the key column %q is empty", t.columns[t.key].Name)
+	case isShortened(r.cells[t.key]) && !t.exists(r.cells[t.key]):
+		return lineError(r.line, "the key %q is a long number that a spreadsheet has rounded; open its column as text there", r.cells[t.key])
 	}
 	return nil
 }
@@ -115,6 +124,9 @@ func (t *table) object(key []byte, r row) (value []byte, err error) {
 			continue
 		case c.Name == "":
 			return nil, lineError(r.line, "column %d holds %.40q but has no name in the header", i+1, cell)
+		case field != nil && !kept && !c.given && lostDigits(cell, t.cell):
+			return nil, lineError(r.line, "%.40q in column %q is the topic's %.40q without the digits that a spreadsheet drops; open the column as text there or, if it is meant, say so with types=%q",
+				cell, c.Name, t.cell, c.Name+":"+string(c.Type))
 		}
 		if untouched = untouched && kept; len(cell) == 0 && !kept {
 			continue
@@ -124,7 +136,7 @@ func (t *table) object(key []byte, r row) (value []byte, err error) {
 		}
 		if value = append(rawjson.AppendString(value, []byte(c.Name)), ':'); kept {
 			value = append(value, field...)
-		} else if value, err = appendField(value, cell, c.Type); err != nil {
+		} else if value, err = c.appendField(value, cell); err != nil {
 			return nil, lineError(r.line, "%.40q in column %q %v; correct it, or set another type, as with types=%q", cell, c.Name, err, c.Name+":text")
 		}
 	}
@@ -152,6 +164,7 @@ func (t *table) loadCurrent(key []byte) (current []byte, covered bool) {
 }
 
 // shows reports whether a cell is what the field is exported as, once read back.
+// It leaves that in t.cell.
 func (t *table) shows(cell, field []byte) bool {
 	if t.cell = appendCell(t.cell[:0], field); bytes.IndexByte(t.cell, '\r') >= 0 {
 		t.cell, _ = io.ReadAll(&newlines{source: bytes.NewReader(t.cell)})

@@ -53,7 +53,7 @@ var (
 	// eitherWay is a thousand times more with one decimal mark than with the other.
 	eitherWay = regexp.MustCompile(`^[-+−]?[1-9]\d{0,2}[.,]\d{3}$`)
 	// nearNumber is what people put in a column of numbers. It must not turn the column into text unseen.
-	nearNumber = regexp.MustCompile(`(?i)^(-+|–|—|\?|n/?a|nan|none|nil|\\N|-?inf(inity)?|#[a-z/0]+[!?]?|\d+\.|[-(]?\p{Sc} ?-?[\d.,]+\)?|-?[\d.,]+[ \x{a0}]?[%\p{Sc}]|\([\d.,]+\)|[\d.,]+-)$`)
+	nearNumber = regexp.MustCompile(`(?i)^(-+|–|—|\?|n/?a|nan|none|nil|\\N|-?inf(inity)?|#[a-z/0]+[!?]?|\d+\.|[-(]?\p{Sc} ?-?[\d.,]+\)?|-?[\d.,]+[ \x{a0}]?[%\p{Sc}]|\([\d.,]+\)|[\d.,]+-|[-－]?[０-９][０-９.,．]*)$`)
 )
 
 // cellKinds counts what a column's cells look like.
@@ -63,7 +63,9 @@ type cellKinds struct {
 	dressed                 int // such as +5 or 1,234.5
 	commaNumbers            int // that only a decimal comma explains
 	pointNumbers            int // that only a decimal point explains
-	near                    int
+	commaGroups             int // such as 1,250,000, where the comma cannot be a decimal one
+	pointGroups             int // likewise
+	near, codes             int // codes are such as 007
 }
 
 func (k *cellKinds) add(cell []byte) {
@@ -80,11 +82,23 @@ func (k *cellKinds) add(cell []byte) {
 	case nearNumber.Match(cell):
 		k.near++
 	case pointNumber.Match(cell) && bytes.ContainsAny(cell, ".,"):
-		k.dressed++
-	case commaNumber.Match(cell) && bytes.IndexByte(cell, ',') >= 0:
-		k.commaNumbers++
+		if k.dressed++; bytes.IndexByte(cell, ',') >= 0 && !eitherWay.Match(cell) {
+			k.commaGroups++
+		}
+	case commaNumber.Match(cell) && bytes.ContainsAny(cell, ".,"):
+		if bytes.IndexByte(cell, '.') >= 0 {
+			k.pointGroups++
+		}
+		if bytes.IndexByte(cell, ',') >= 0 {
+			k.commaNumbers++
+		} else {
+			k.near++ // a column of nothing but 192.168.100.200 holds addresses
+		}
 	case pointNumber.Match(cell):
 		k.near++ // a column of nothing but +4512345678 holds telephone numbers
+	case zeroPadded.Match(cell):
+		k.codes++
+		fallthrough
 	default:
 		k.texts++
 	}
@@ -95,7 +109,7 @@ func (k cellKinds) columnType() ColumnType {
 	switch numbers := k.numbers + k.dressed + k.commaNumbers; {
 	case k.nested > 0 && k.nested >= k.texts:
 		return JSON
-	case k.texts > 0 || numbers > 0 && k.booleans > 0:
+	case k.codes > 0 || 3*k.texts > numbers || numbers > 0 && k.booleans > 0: // fewer texts are taken for slips
 		return Text
 	case numbers > 0:
 		return Number
@@ -112,8 +126,8 @@ func isBoolean(cell []byte) bool {
 }
 
 // appendField appends the JSON that a filled cell stands for.
-func appendField(dst, cell []byte, kind ColumnType) ([]byte, error) {
-	trimmed := bytes.TrimSpace(cell)
+func (c *column) appendField(dst, cell []byte) ([]byte, error) {
+	kind, trimmed := c.Type, bytes.TrimSpace(cell)
 	switch {
 	case kind == Text:
 	case bytes.EqualFold(trimmed, []byte("null")), isBoolean(trimmed) && (kind == Boolean || kind == JSON):
@@ -121,7 +135,7 @@ func appendField(dst, cell []byte, kind ColumnType) ([]byte, error) {
 	case kind == Boolean:
 		return dst, errors.New("is neither true nor false")
 	case kind != JSON:
-		return appendNumber(dst, trimmed, kind)
+		return c.appendNumber(dst, trimmed)
 	case rawjson.Valid(trimmed):
 		return rawjson.AppendCompact(dst, trimmed), nil
 	case opensBracket(trimmed):
@@ -131,16 +145,16 @@ func appendField(dst, cell []byte, kind ColumnType) ([]byte, error) {
 }
 
 // appendNumber changes a number's marks and never its digits.
-func appendNumber(dst, cell []byte, kind ColumnType) ([]byte, error) {
-	pattern, mark := pointNumber, '.'
+func (c *column) appendNumber(dst, cell []byte) ([]byte, error) {
+	kind, pattern, mark := c.Type, pointNumber, '.'
 	if kind == DecimalComma {
 		pattern, mark = commaNumber, ','
 	}
 	switch {
 	case rawjson.IsNumber(cell) && (kind == Number || bytes.IndexByte(cell, '.') < 0):
 		return append(dst, cell...), nil
-	case eitherWay.Match(cell) && !bytes.ContainsRune(cell, mark):
-		return dst, errors.New("is ambiguous, as its mark could be a decimal one or group thousands (write it without grouping, or choose between the types number and decimal-comma)")
+	case !c.grouped && eitherWay.Match(cell) && !bytes.ContainsRune(cell, mark):
+		return dst, errors.New("is ambiguous, as its mark could be a decimal one or group thousands (the type number reads 1,234.5, and decimal-comma reads 1.234,5)")
 	case kind == Number && commaNumber.Match(cell) && !pointNumber.Match(cell):
 		return dst, errors.New("has a decimal comma (the type decimal-comma reads that)")
 	case kind == DecimalComma && pointNumber.Match(cell) && !commaNumber.Match(cell):

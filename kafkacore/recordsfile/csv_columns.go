@@ -23,7 +23,9 @@ type Column struct {
 // column adds what reading needs. One without a name must stay empty.
 type column struct {
 	Column
-	retyped bool // the options overrule the topic, so no field is kept as it is
+	given   bool // the options name its type
+	retyped bool // they overrule the topic, so no field is kept as it is
+	grouped bool // 1,234 or 1.234, whichever lacks the type's decimal mark, is known to be whole
 }
 
 // readHeader returns a column for each of the header's cells.
@@ -75,7 +77,7 @@ func setTypes(columns []column, header row, body []row, separator string, option
 	for i := range columns {
 		if c := &columns[i]; !c.Key {
 			c.Type = cmp.Or(stored[c.Name], kinds[i].columnType(), JSON)
-			commas = commas || separator != "," && c.Type == Number && kinds[i].commaNumbers > 0
+			commas = commas || separator != "," && c.Type == Number && kinds[i].commaNumbers+kinds[i].pointGroups > 0
 		}
 	}
 	for i := range columns {
@@ -84,8 +86,9 @@ func setTypes(columns []column, header row, body []row, separator string, option
 			c.Type = DecimalComma
 		}
 		if given := options.Types[c.Name]; given != "" && !c.Key {
-			c.Type, c.retyped = given, given != c.Type
+			c.Type, c.given, c.retyped = given, true, given != c.Type
 		}
+		c.grouped = c.given || c.Type == Number && kinds[i].commaGroups > 0 || c.Type == DecimalComma && kinds[i].pointGroups > 0
 	}
 	return nil
 }

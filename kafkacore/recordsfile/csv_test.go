@@ -69,6 +69,11 @@ func TestCSVColumns(t *testing.T) {
 		{name: "guarded formulas", file: "key,a\n'=k,'=1+1\nb,'tis\n", options: csv, want: []string{`=k→{"a":"=1+1"}`, `b→{"a":"'tis"}`}},
 		{name: "grouped", file: "key,n\na,\"1,234.50\"\nb,+.5\nc,1 000\n", options: csv, want: []string{`a→{"n":1234.50}`, `b→{"n":0.5}`, `c→{"n":1000}`}},
 		{name: "grouped, decimal comma", file: "key;n\na;1.234,5\nb;1,250\n", options: csv, want: []string{`a→{"n":1234.5}`, `b→{"n":1.250}`}},
+		{name: "another cell shows the grouping", file: "key;n;m\na;1,250,000;2\nb;4,300;1\n", options: csv, want: []string{`a→{"n":1250000,"m":2}`, `b→{"n":4300,"m":1}`}},
+		{name: "another cell shows the grouping by points", file: "key;n\na;1.250.000\nb;4.300\n", options: csv, want: []string{`a→{"n":1250000}`, `b→{"n":4300}`}},
+		{name: "the type settles the grouping", file: "key;n;m\na;4,300;4.300\n", options: typed("n:number,m:decimal-comma"), want: []string{`a→{"n":4300,"m":4300}`}},
+		{name: "addresses", file: "key;ip;n\na;192.168.100.200;1.5\n", options: csv, want: []string{`a→{"ip":"192.168.100.200","n":1.5}`}},
+		{name: "one code among numbers", file: "key,n\na,1\nb,2\nc,3\nd,007\n", options: csv, want: []string{`a→{"n":"1"}`, `b→{"n":"2"}`, `c→{"n":"3"}`, `d→{"n":"007"}`}},
 		{name: "years as names", file: "key,2025,2026\na,1,2\n", options: csv, want: []string{`a→{"2025":1,"2026":2}`}},
 
 		{name: "thousands or not", file: "key;n\na;1,234\n", options: csv, refused: []string{"line 2", "1,234", "ambiguous", "decimal-comma"}},
@@ -76,6 +81,8 @@ func TestCSVColumns(t *testing.T) {
 		{name: "quoted decimal comma", file: "key,n\na,\"1,5\"\n", options: csv, refused: []string{"line 2", "decimal-comma"}},
 		{name: "bare decimal comma", file: "key,n,note\na,1,5,\n", options: csv, refused: []string{"line 2", "4 cells", "decimal comma"}},
 		{name: "a gap among numbers", file: "key,n\na,1\nb,N/A\nc,$5\n", options: csv, refused: []string{"line 3", "line 4", `types="n:text"`}},
+		{name: "a slip among numbers", file: "key,n\na,1.5\nb,about 2\nc,3\nd,4\n", options: csv, refused: []string{"line 3", "about 2", `types="n:text"`}},
+		{name: "full-width digits", file: "key,n\na,1\nb,１２\n", options: csv, refused: []string{"line 3", "not a number"}},
 		{name: "the topic has numbers", file: "key,n\nb,007\n", options: onTopic(map[string]string{"a": `{"n":1}`}), refused: []string{"007", "not a number"}},
 		{name: "bad rows", file: "key,a,b\nx,1\n,1,2\ny,\"1\"2,3\nz,\"1,2\n", options: csv, refused: []string{"line 2: 2 cells", "line 3: the key", "line 4", "line 5: a cell's opening quote"}},
 		{name: "no header", file: "a,1\nb,2\n", options: csv, refused: []string{"line 1", "header", "format=records"}},
@@ -85,6 +92,36 @@ func TestCSVColumns(t *testing.T) {
 		{name: "no such key column", file: "a,b\nx,1\n", options: options{KeyColumn: "c"}, refused: []string{`"c"`}},
 		{name: "no such typed column", file: "a,b\nx,1\n", options: typed("c:text"), refused: []string{`"c"`}},
 		{name: "too wide", file: "key" + strings.Repeat(",a", 1000) + "\n", options: csv, refused: []string{"1000 columns"}},
+	} {
+		c.run(t)
+	}
+}
+
+func TestWhatSpreadsheetsDoIsNotPublishedUnseen(t *testing.T) {
+	csv, literal := options{Format: recordsfile.CSV}, options{Format: recordsfile.Records}
+	topic := onTopic(map[string]string{"a": `{"id":73314510714175489,"zip":"007"}`, "total": `{"id":1}`})
+	meant, picked := topic, topic
+	meant.Types, picked.KeyColumn = map[string]recordsfile.ColumnType{"id": recordsfile.Number, "zip": recordsfile.Text}, "zip"
+	for _, c := range []readCase{
+		{name: "six digits", file: "key,id,zip\na,7.33145E+16,007\n", options: topic, refused: []string{"line 2", "73314510714175489", `types="id:number"`}},
+		{name: "fifteen digits", file: "key,id,zip\na,73314510714175400,007\n", options: topic, refused: []string{"line 2", "spreadsheet"}},
+		{name: "no zeros", file: "key,id,zip\na,73314510714175489,7\n", options: topic, refused: []string{"line 2", `"007"`}},
+		{name: "edits", file: "key,id,zip\na,73314510714175488,8\n", options: topic, want: []string{`a→{"id":73314510714175488,"zip":"8"}`}},
+		{name: "meant", file: "key,id,zip\na,7.33145E+16,7\n", options: meant, want: []string{`a→{"id":7.33145E+16,"zip":"7"}`}},
+		{name: "rounded key", file: "key,n\n4.00638E+12,1\n", options: csv, refused: []string{"line 2", "rounded"}},
+
+		{name: "total", file: "key;n\na;1,5\nb;2\nTotal;3,5\n;\n", options: csv, refused: []string{"line 4", "sums up"}},
+		{name: "no sum", file: "key,n\na,1\nb,2\ntotal,7\n", options: csv, want: []string{`a→{"n":1}`, `b→{"n":2}`, `total→{"n":7}`}},
+		{name: "the topic's total", file: "key,id\nb,1\nc,2\ntotal,3\n", options: topic, want: []string{`b→{"id":1}`, `c→{"id":2}`, `total→{"id":3}`}},
+
+		{name: "columns moved", file: "zip,name\n8000,a\n", options: topic, refused: []string{"line 1", `"name"`, "keyColumn"}},
+		{name: "columns picked", file: "zip,name\n8000,a\n", options: picked, want: []string{`8000→{"name":"a"}`}},
+
+		{name: "JSON in a cell", file: `a,"{""rate"":1}"` + "\n", refused: []string{"line 1", "format=csv", "format=records"}},
+		{name: "quoted cells", file: `"a","1"` + "\n", refused: []string{"line 1", "spreadsheet"}},
+		{name: "empty cells", file: "a,1,\nb,2,\n", refused: []string{"line 1", "line 2"}},
+		{name: "as they are", file: `"a","1"` + "\nb,2,\n", options: literal, want: []string{`"a"→"1"`, "b→2,"}},
+		{name: "typed by hand", file: `"a", "1"` + "\nb, 2,\nc,\"x\"\n", want: []string{`"a"→"1"`, "b→2,", `c→"x"`}},
 	} {
 		c.run(t)
 	}

@@ -9,11 +9,13 @@ import (
 	"github.com/tidemark-kafka/tidemark/kafkacore/rawjson"
 )
 
-// refuseBinary names the files that people mistake for text.
-func refuseBinary(head []byte) error {
+// refuseForeign names the files that people mistake for records files.
+func refuseForeign(head []byte) error {
 	switch {
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")):
 		return Errors{{1, "this is a workbook or an archive; save the sheet as CSV (UTF-8)"}}
+	case bytes.HasPrefix(head, []byte("```")):
+		return Errors{{1, "this is a Markdown code block; remove the lines of backticks"}}
 	case bytes.IndexByte(head[:min(len(head), 2)], 0) >= 0 && bytes.Count(head, []byte{0}) > len(head)/4:
 		return Errors{{1, "not UTF-8 text, nor UTF-16 with a byte order mark; save the file as UTF-8"}}
 	}

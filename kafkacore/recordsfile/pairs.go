@@ -17,6 +17,7 @@ type pairs struct {
 	lines     *lines
 	separator []byte
 	guessed   bool // the separator was not given
+	detected  bool // nor was the format
 	literal   bool
 
 	key, joined, strict []byte
@@ -37,6 +38,9 @@ func (p *pairs) next(w *recordjson.Write) (int, error) {
 	}
 	if rival := rivalIn(key, p.separator); p.guessed && rival != "" && bytes.Contains(key, []byte(rival+" ")) {
 		return 0, ambiguousKey(number, key, string(p.separator), rival)
+	}
+	if p.detected && savedAsCells(line, key, value, p.separator) {
+		return 0, lineError(number, "this looks like a spreadsheet's row, whose quotes or empty cells would become a part of the record; give the file a header and use format=csv, or take its lines as they are with format=records")
 	}
 	if p.key = append(p.key[:0], key...); bytes.IndexByte(key, '#') >= 0 {
 		p.key = bytes.ReplaceAll(key, []byte(`\#`), []byte("#"))

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"iter"
 	"os"
+	"slices"
 
 	"github.com/tidemark-kafka/tidemark/kafkacore"
 	"github.com/tidemark-kafka/tidemark/kafkacore/recordjson"
@@ -65,16 +66,16 @@ func NewReader(file io.Reader, options Options) (r *Reader, err error) {
 	if err := options.describe(file); err != nil {
 		return nil, err
 	}
-	r = &Reader{encode: options.encoder()}
-	if r.format, err = ParseFormat(string(options.Format)); err != nil {
+	if options.Format, err = ParseFormat(string(options.Format)); err != nil {
 		return nil, err
 	}
+	r = &Reader{format: options.Format, encode: options.encoder()}
 	if options.Separator, err = parseSeparator(options.Separator); err != nil {
 		return nil, err
 	}
 	l := newLines(file)
 	head, err := l.head()
-	if err = cmp.Or(err, refuseBinary(head)); err == nil && r.format == Auto {
+	if err = cmp.Or(err, refuseForeign(head)); err == nil && r.format == Auto {
 		r.format, err = detectFormat(head, &options)
 	}
 	if err == nil {
@@ -120,7 +121,9 @@ func (r *Reader) start(l *lines, head []byte, options *Options) (err error) {
 		if r.separator = options.Separator; r.separator == "" {
 			r.separator, err = pairSeparator(head)
 		}
-		r.parser = &pairs{lines: l, separator: []byte(r.separator), guessed: options.Separator == "", literal: r.format == Records}
+		r.parser = &pairs{
+			lines: l, separator: []byte(r.separator), guessed: options.Separator == "", detected: options.Format == Auto, literal: r.format == Records,
+		}
 	}
 	return err
 }
@@ -191,6 +194,7 @@ func (r *Reader) Each(check func(*Entry) error) error {
 		}
 	}
 	if bad != nil {
+		slices.SortStableFunc(bad, func(a, b LineError) int { return a.Line - b.Line })
 		return bad
 	}
 	return nil

@@ -147,6 +147,7 @@ func TestUnreadableFiles(t *testing.T) {
 	for want, file := range map[string]io.Reader{
 		"line 2: not UTF-8":            strings.NewReader("a, 1\nb, caf\xe9\n"),
 		"UTF-16 with a byte order":     strings.NewReader("a\x00,\x001\x00"),
+		"Markdown":                     strings.NewReader("```csv\nkey,n\na,1\n```"),
 		"workbook":                     strings.NewReader("PK\x03\x04\x14\x00"),
 		"line 2: the record is larger": io.MultiReader(strings.NewReader("a, 1\nb, "), endless("x")),
 		"line 100: no separator":       endless("x\n"),
