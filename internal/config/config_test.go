@@ -56,6 +56,10 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 func TestMistakesAreNamed(t *testing.T) {
 	for file, want := range map[string]string{
 		"brokers: [a:1]\nlisen: x":                                         `line 2: unknown key "lisen"`,
+		"clusters:\n\t- name: a":                                           "line 2 is indented with a tab",
+		"brokers: [a:1]\nlisten:\u00a0x\nread-only: true":                  "line 2 has a no-break space",
+		"brokers: [a:1]\nmax-streams: '5'":                                 `line 2: "5" must be a whole number`,
+		"brokers: a:1":                                                     "line 1: a list is expected",
 		"clusters: [{name: a, broker: x}]":                                 `unknown key "broker"`,
 		"brokers: [a:1]\n---\nread-only: true":                             "second document",
 		"brokers: [a:1]\n---\n---\nread-only: true":                        "second document",

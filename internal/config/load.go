@@ -1,16 +1,12 @@
 package config
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
-	"go.yaml.in/yaml/v3"
 )
 
 // Load lays the file under the flags and variables that were parsed into c.
@@ -73,40 +69,5 @@ func reapply(parsed *kong.Context) error {
 		}
 	}
 	_, err := parsed.Apply()
-	return err
-}
-
-var unknownField = regexp.MustCompile(`field (.+) not found in type .*`)
-
-// ReadYAML decodes a file into value. An unknown key is an error that names it.
-func ReadYAML(path string, value any) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	if err := DecodeYAML(file, value); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
-}
-
-// DecodeYAML is ReadYAML for text that is not in a file.
-func DecodeYAML(text io.Reader, value any) error {
-	decoder := yaml.NewDecoder(text)
-	decoder.KnownFields(true)
-	err := decoder.Decode(value)
-	if mistakes, ok := errors.AsType[*yaml.TypeError](err); ok {
-		err = errors.New(unknownField.ReplaceAllString(strings.Join(mistakes.Errors, "\n"), `unknown key "$1"`))
-	}
-	for err == nil {
-		var more any
-		if err = decoder.Decode(&more); more != nil {
-			err = errors.New("a line of --- starts a second document, which would be ignored")
-		}
-	}
-	if err == io.EOF {
-		return nil
-	}
 	return err
 }

@@ -1,7 +1,6 @@
 package policies
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -29,7 +28,7 @@ func Parse(data []byte) ([]Rule, error) {
 		return nil, problem.New(problem.TooLarge, "a policy file may hold %d MiB at most", MaxFile>>20)
 	}
 	var f file
-	if err := config.DecodeYAML(bytes.NewReader(data), &f); err != nil {
+	if err := config.DecodeYAML(data, &f); err != nil {
 		return nil, problem.New(problem.Unprocessable, "%w", err)
 	}
 	if len(f.Policies) == 0 {
