@@ -43,8 +43,8 @@ USD/JPY, {"rate":149.6,"venue":"<b>Osaka</b>"}
 	for i := range 60 {
 		file += fmt.Sprintf("X%02d, {\"rate\":%d}\n", i, i)
 	}
-	b.Eval(`{ const dataTransfer = new DataTransfer(); dataTransfer.items.add(new File([` + harness.Quote(file) + `], "rates.txt"));
-		document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true })) }`)
+	b.Eval(`(() => { const dataTransfer = new DataTransfer(); dataTransfer.items.add(new File([` + harness.Quote(file) + `], "rates.txt"));
+		document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true })) })()`)
 	b.Click("label", "Replace")
 	b.Click("button", "Preview")
 	b.See("h2", "rates.txt")
@@ -68,6 +68,7 @@ USD/JPY, {"rate":149.6,"venue":"<b>Osaka</b>"}
 	b.See(".notice", "It was stopped by")
 	b.Audit("change-failed")
 	slow.Remove()
+	b.Fill("[name=confirm]", "rates")
 	b.Click("button", "Finish")
 	b.See("#undo", "63 records written")
 

@@ -25,8 +25,19 @@ func ChangeURL(ctx context.Context, id, path string, query ...string) string {
 	return ClusterURL(ctx, "/changes/"+id+path, query...)
 }
 
-func (d ChangeData) pageURL(ctx context.Context, after int) string {
-	return ChangeURL(ctx, d.ID, "", "show", d.Query.Show, "after", strings.TrimPrefix(strconv.Itoa(max(after, 0)), "0"))
+// pages returns what Pager takes.
+func (d ChangeData) pages(ctx context.Context) (position, previous, next string) {
+	after := d.Query.After
+	url := func(after int) string {
+		return ChangeURL(ctx, d.ID, "", "show", d.Query.Show, "after", strings.TrimPrefix(strconv.Itoa(after), "0"))
+	}
+	if after > 0 {
+		previous = url(max(after-d.Query.Limit, 0))
+	}
+	if d.Diff.Next > 0 {
+		next = url(d.Diff.Next)
+	}
+	return "Rows " + Count(after+1) + " to " + Count(after+len(d.Diff.Rows)), previous, next
 }
 
 type diffTab struct {

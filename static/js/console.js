@@ -34,6 +34,7 @@ function showError(source, text) {
   if (!form) return toast(text, "danger");
   const notice = Object.assign(document.createElement("p"), { className: "notice danger form-error", role: "alert", textContent: text });
   form.insertBefore(notice, form.querySelector(":scope > .actions"));
+  notice.scrollIntoView({ block: "nearest" });
 }
 
 /**
