@@ -46,6 +46,7 @@ func TestPublishAndExportCommands(t *testing.T) {
 		return append(args, "--topic", topic, "--brokers", broker.Addr())
 	}
 	transferRun(t, "a, 1\nb\n", 1, on(topic, "publish", "-"), "nothing was published", "line 2")
+	transferRun(t, "", 1, on(topic, "publish", "-"), "no records")
 	transferRun(t, "a;1,5\n", 1, on(topic, "publish", "-"), `--separator=";"`)
 	transferRun(t, "a, 1\n", 1, on(topic, "publish", "-", "--mode", "replace"), "--server")
 	transferRun(t, "a, 1\n", 1, on(topic, "publish", "-", "--read-only"), "read-only")
@@ -91,7 +92,11 @@ func TestPublishAndExportThroughAConsole(t *testing.T) {
 	transferRun(t, "a, 1\nb\n", 1, on("publish", "-"), "line 2")
 	transferRun(t, "x, 1\n", 0, on("publish", "-", "--dry-run"), "Previewed change", "1 added")
 	transferRun(t, "", 0, on("publish", harness.File(t, "first.txt", "a, 1\nb, 2\n")), "Applied change", "2 added")
-	transferRun(t, "a, 3\n", 1, on("publish", "-", "--mode", "replace"), "confirm")
+	transferRun(t, "a, 3\n", 1, on("publish", "-", "--mode", "replace"), "--confirm="+topic)
+	transferRun(t, "", 1, on("publish", "-", "--mode", "replace", "--confirm", topic), "without any key")
+	transferRun(t, "a, 3\n", 80, on("publish", "-", "--brokers", broker.Addr()), "--brokers cannot be used with --server")
+	page := strings.Fields(transferRun(t, `a, "1"`, 0, on("publish", "-", "--dry-run"), "changes its type in 1 key").Stdout)
+	c.Get(t, strings.TrimPrefix(page[len(page)-1], c.URL)).Expect(200, "Apply 1 record")
 	transferRun(t, "a, 3\n", 0, on("publish", "-", "--mode", "replace", "--confirm", topic, "--atomic"), "1 changed, 1 deleted")
 	if got := transferRun(t, "", 0, on("export", "--format", "records")).Stdout; got != "a, 3\n" {
 		t.Errorf("got %q", got)

@@ -10,7 +10,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/tidemark-kafka/tidemark/internal/config"
 	"github.com/tidemark-kafka/tidemark/internal/secret"
@@ -20,6 +23,24 @@ import (
 type Console struct {
 	Server string       `placeholder:"URL" help:"Go through this console, which checks rights and keeps the audit log, and not straight to Kafka."`
 	Token  secret.Value `placeholder:"SECRET" help:"Bearer token for that console."`
+}
+
+// Validate is called by kong. Beside a server, which may come from a forgotten
+// variable, these flags would be ignored, and another cluster written to.
+func (c Console) Validate(parsed *kong.Context) error {
+	for _, given := range parsed.Path {
+		if c.Server != "" && given.Flag != nil && slices.Contains([]string{"brokers", "kafka-properties", "config", "read-only"}, given.Flag.Name) {
+			return fmt.Errorf("--%s cannot be used with --server or TIDEMARK_SERVER", given.Flag.Name)
+		}
+	}
+	return nil
+}
+
+// Page returns the address of a cluster's page, such as "/changes".
+func (c Console) Page(cluster, path string) string { return c.address("/c/", cluster, path) }
+
+func (c Console) address(prefix, cluster, route string) string {
+	return strings.TrimRight(c.Server, "/") + prefix + url.PathEscape(cmp.Or(cluster, config.DefaultCluster)) + route
 }
 
 // A redirect would turn a POST into a GET.
@@ -41,8 +62,7 @@ func (c Console) Open(ctx context.Context, method, cluster, route string, query 
 	if c.Token == "" {
 		return nil, errors.New("--server needs --token, or TIDEMARK_TOKEN")
 	}
-	address := strings.TrimRight(c.Server, "/") + "/api/v1/clusters/" + url.PathEscape(cmp.Or(cluster, config.DefaultCluster)) + route
-	request, err := http.NewRequestWithContext(ctx, method, address+"?"+query.Encode(), body)
+	request, err := http.NewRequestWithContext(ctx, method, c.address("/api/v1/clusters/", cluster, route)+"?"+query.Encode(), body)
 	if err != nil || request.URL.Host == "" {
 		return nil, fmt.Errorf("--server %q is not a URL such as https://kafka.example.com", c.Server)
 	}

@@ -65,6 +65,9 @@ func (c *PublishCommand) ToKafka(ctx context.Context, cluster *clusters.Cluster,
 	} else if err != nil {
 		return err
 	}
+	if summary.Records == 0 { // as a step that failed leaves it
+		return errors.New("the file holds no records")
+	}
 	report := "Published %s to %s"
 	if c.DryRun {
 		report = "Would publish %s to %s"
@@ -121,6 +124,7 @@ func describeColumns(columns []recordsfile.Column) string {
 var flagNames = strings.NewReplacer(
 	"with format=", "with --format=", "or format=", "or --format=", "use format=", "use --format=", "(format=", "(--format=",
 	"with separator=", "with --separator=", "or separator=", "or --separator=", "with types=", "with --types=", "with keyColumn", "with --key-column",
+	", confirm=", ", --confirm=", "Pass onConflict=", "Pass --on-conflict=", "or onConflict=", "or --on-conflict=",
 )
 
 // asFlags spells the options that an error names as the command takes them.

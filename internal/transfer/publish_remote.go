@@ -25,30 +25,38 @@ func (c *PublishCommand) Through(ctx context.Context, console remote.Console, cl
 	if err != nil {
 		return asFlags(err)
 	}
-	verb := "Previewed"
+	verb, page := "Previewed", console.Page(cluster, "/changes/"+change.ID)
+	// --confirm was given before anyone saw the file, and a step that failed leaves an empty one.
+	if change.Mode == changes.Replace && change.Added+change.Changed+change.Unchanged == 0 && change.Deleted > 0 && !c.DryRun {
+		return fmt.Errorf("nothing was written, since the file would leave %s without any key; if that is meant, apply the change at %s", c.Topic, page)
+	}
 	if !c.DryRun {
 		if err := c.apply(ctx, console, cluster, change, &shown); err != nil {
-			return fmt.Errorf("change %s: %w", change.ID, err)
+			return fmt.Errorf("%w\nthe change is at %s", asFlags(err), page)
 		}
 		verb = "Applied"
 	}
 	shown.end()
-	report := fmt.Sprintf("%s change %s to %s: %d added, %d changed, %d deleted, %d unchanged",
-		verb, change.ID, c.Topic, change.Added, change.Changed, change.Deleted, change.Unchanged)
-	if change.Skipped > 0 {
-		report += fmt.Sprintf(", %d skipped since others had changed them", change.Skipped)
-	}
-	if change.Overwrote > 0 {
-		report += fmt.Sprintf("; it overwrote %s that others wrote meanwhile", count(change.Overwrote, "key"))
-	}
-	if change.NoDiff != "" {
-		report += "; it was appended, with no diff and no undo"
-	}
-	if change.File != nil {
-		report = describeColumns(change.File.Columns) + report
-	}
-	_, err = fmt.Fprintln(out, report+".")
+	_, err = fmt.Fprintf(out, "%s%s change %s to %s: %s.\n%s\n", describeColumns(change.File.Columns), verb, change.ID, c.Topic, describeChange(change), page)
 	return err
+}
+
+func describeChange(c *changes.Change) string {
+	if c.Mode == changes.Append {
+		return fmt.Sprintf("%s appended, with no diff and no undo: %s", count(c.Added, "record"), c.NoDiff)
+	}
+	text := fmt.Sprintf("%d added, %d changed, %d deleted, %d unchanged", c.Added, c.Changed, c.Deleted, c.Unchanged)
+	note := func(keys int, format string) {
+		if keys > 0 {
+			text += ".\n" + fmt.Sprintf(format, count(keys, "key"))
+		}
+	}
+	note(c.Retyped, "A field changes its type in %s")
+	note(c.LostFields, "A field is lost in %s")
+	note(c.Repeated, "The file repeats %s; the last record counts")
+	note(c.Skipped, "It skipped %s that others had changed")
+	note(c.Overwrote, "It overwrote %s that others wrote meanwhile")
+	return text
 }
 
 func (c *PublishCommand) preview(ctx context.Context, console remote.Console, cluster string, shown *progress) (*changes.Change, error) {
