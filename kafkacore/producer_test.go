@@ -228,7 +228,7 @@ func TestProducerKeepsTheRecordAfterOneThatTimedOut(t *testing.T) {
 }
 
 func TestProducerWhileKafkaIsDown(t *testing.T) {
-	defer goleak.VerifyNone(t, goleak.IgnoreCurrent(), goleak.IgnoreAnyFunction("github.com/rcrowley/go-metrics.(*meterArbiter).tick"))
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent(), saramaMeter)
 	fake, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "rates"))
 	if err != nil {
 		t.Fatal(err)
