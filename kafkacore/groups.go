@@ -194,31 +194,35 @@ func (g *Group) setCommitted(fetched sarama.OffsetFetchResponseGroup) {
 // returns ErrRejected while the group has members.
 func (c *Cluster) CommitOffsets(ctx context.Context, group string, offsets map[string]Offsets) error {
 	return c.withCoordinator(ctx, group, func(addr string) error {
-		request := sarama.NewOffsetCommitRequest(c.sarama, group)
-		for topic, partitions := range offsets {
-			for p, offset := range partitions {
-				if offset >= 0 {
-					request.AddBlockWithLeaderEpoch(topic, int32(p), offset, -1, 0, "")
-				}
-			}
-		}
-		response, err := ask(ctx, c, addr, (*sarama.Broker).CommitOffset, request)
-		if err != nil {
-			return err
-		}
-		for topic, codes := range response.Errors {
-			for p, code := range codes {
-				switch code {
-				case sarama.ErrNoError:
-				case sarama.ErrUnknownMemberId, sarama.ErrIllegalGeneration, sarama.ErrRebalanceInProgress:
-					return classify(sarama.ErrNonEmptyGroup)
-				default:
-					return fmt.Errorf("partition %d of %q: %w", p, topic, classify(code))
-				}
-			}
-		}
-		return nil
+		return c.sendCommit(ctx, addr, *sarama.NewOffsetCommitRequest(c.sarama, group), offsets, classify(sarama.ErrNonEmptyGroup))
 	})
+}
+
+// sendCommit returns outsider if the sender is no member of the group's current generation.
+func (c *Cluster) sendCommit(ctx context.Context, addr string, request sarama.OffsetCommitRequest, offsets map[string]Offsets, outsider error) error {
+	for topic, partitions := range offsets {
+		for p, offset := range partitions {
+			if offset >= 0 {
+				request.AddBlockWithLeaderEpoch(topic, int32(p), offset, -1, 0, "")
+			}
+		}
+	}
+	response, err := ask(ctx, c, addr, (*sarama.Broker).CommitOffset, &request)
+	if err != nil {
+		return err
+	}
+	for topic, codes := range response.Errors {
+		for p, code := range codes {
+			switch code {
+			case sarama.ErrNoError:
+			case sarama.ErrUnknownMemberId, sarama.ErrIllegalGeneration, sarama.ErrRebalanceInProgress:
+				return outsider
+			default:
+				return fmt.Errorf("partition %d of %q: %w", p, topic, classify(code))
+			}
+		}
+	}
+	return nil
 }
 
 // DeleteGroup removes a group and its offsets. It returns ErrRejected while
