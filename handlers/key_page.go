@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidemark-kafka/tidemark/internal/problem"
 	"github.com/tidemark-kafka/tidemark/internal/query"
+	"github.com/tidemark-kafka/tidemark/kafkacore"
 	"github.com/tidemark-kafka/tidemark/views"
 )
 
@@ -31,8 +32,7 @@ func selectedKey(r *http.Request) (sel query.Selection, key []byte, err error) {
 
 var unfitForFileName = regexp.MustCompile(`[^\w-]+`)
 
-// DownloadKey answers with a key's stored value as a file, or with the part
-// that is asked for: its decoded value, or the key itself.
+// DownloadKey answers with a part of a key's record as a file.
 func (a *App) DownloadKey(w http.ResponseWriter, r *http.Request) error {
 	sel, key, err := selectedKey(r)
 	if err != nil {
@@ -44,20 +44,29 @@ func (a *App) DownloadKey(w http.ResponseWriter, r *http.Request) error {
 	} else if len(state.Copies) == 0 {
 		return problem.New(problem.NotFound, "topic %s has no value for this key", sel.Topic)
 	}
-	content, extension := state.Copies[0].Value, ".bin"
+	download(w, r, &state.Copies[0], views.KeyLabel(sel.View.Key(key)))
+	return nil
+}
+
+// download answers with the part of a record that is asked for: its stored
+// value, its decoded value, its key, or all of it as JSON.
+func download(w http.ResponseWriter, r *http.Request, record *kafkacore.Record, name string) {
+	view := viewOf(r, TopicOf(r))
+	content, extension := record.Value, ".bin"
 	switch r.FormValue("part") {
 	case "key":
-		content, extension = key, ".key"
+		content, extension = record.Key, ".key"
+	case "record":
+		content, extension = append(view.AppendRecord(nil, record), '\n'), ".json"
 	case "decoded":
-		value := sel.View.Value(content)
+		value := view.Value(content)
 		if content = value.Data; value.IsJSON() {
 			extension = ".json"
 		} else if !value.IsBinary() {
 			extension = ".txt"
 		}
 	}
-	name := unfitForFileName.ReplaceAllString(views.KeyLabel(sel.View.Key(key)), "_")
+	name = unfitForFileName.ReplaceAllString(name, "_")
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name[:min(len(name), 80)] + extension}))
 	send(w, "application/octet-stream", http.StatusOK, content)
-	return nil
 }

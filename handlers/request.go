@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-chi/chi/v5"
@@ -52,6 +53,13 @@ func timeValue(r *http.Request, name string) (time.Time, error) {
 		return time.Time{}, nil
 	}
 	t, err := time.Parse(time.RFC3339, text)
+	if !strings.HasPrefix(r.URL.Path, "/api/") { // a page's time inputs have no zone, and are labelled UTC
+		for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04"} {
+			if err != nil {
+				t, err = time.Parse(layout, text)
+			}
+		}
+	}
 	if err != nil {
 		return t, problem.New(problem.Invalid, "%s must be a time such as 2026-01-31T09:30:00Z (write + as %%2B in a URL), not %q", name, text)
 	}

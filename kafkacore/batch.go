@@ -25,6 +25,9 @@ type Batch struct {
 	compacted bool // the cleaner has removed records from this stretch
 }
 
+// Compacted reports whether the cleaner has removed records from this stretch.
+func (b *Batch) Compacted() bool { return b.compacted }
+
 // Span is the offsets from From up to, but not including, To.
 type Span struct{ From, To int64 }
 

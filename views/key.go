@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidemark-kafka/tidemark/internal/format"
 	"github.com/tidemark-kafka/tidemark/internal/query"
+	"github.com/tidemark-kafka/tidemark/kafkacore"
 	"github.com/tidemark-kafka/tidemark/kafkacore/recordjson"
 )
 
@@ -43,6 +44,21 @@ func (k *KeyDetail) streamURL(ctx context.Context) string {
 	return APIURL(ctx, "/stream", "topic", k.Topic, "maxValue", "1") + "&keyFromBase64=" + key + "&keyToBase64=" + key
 }
 
+func (k *KeyDetail) record(ctx context.Context) shownRecord {
+	link := func(path string) func(...string) string {
+		return func(query ...string) string { return k.url(ctx, path, query...) }
+	}
+	return shownRecord{&k.Copies[0], k.View, k.As, link("/key"), link("/download")}
+}
+
+// shownRecord is a record with the addresses of its page and its downloads.
+type shownRecord struct {
+	*kafkacore.Record
+	View           *format.View
+	As             string // as in KeyDetail
+	page, download func(query ...string) string
+}
+
 // valueText is a value as one of its views shows it.
 type valueText struct {
 	tokens      []jsonToken
@@ -52,9 +68,9 @@ type valueText struct {
 
 type jsonToken struct{ text, kind string }
 
-func (k *KeyDetail) valueText(value format.Field) valueText {
+func (k shownRecord) valueText(value format.Field) valueText {
 	if k.As != "" {
-		value = format.Field{Data: k.Copies[0].Value}
+		value = format.Field{Data: k.Value}
 	}
 	v := valueText{size: len(value.Data), shown: min(len(value.Data), shownText)}
 	switch {

@@ -29,6 +29,8 @@ var consoleLinks = []link{
 // topicTabs lead to pages below /c/{cluster}/topics/{topic}.
 var topicTabs = []link{
 	{"State", "", "", auth.Read},
+	{"Log", "", "/log", auth.Read},
+	{"Compare", "", "/compare", auth.Read},
 	{"Changes", "", "/changes", auth.Read},
 	{"Policy", "", "/policy", auth.Read},
 	{"Formats", "", "/formats", auth.Read},

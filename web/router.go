@@ -34,6 +34,7 @@ func routes(app *handlers.App) *chi.Mux {
 	r.consoleRoutes(app)
 	r.browseRoutes(app)
 	r.stateRoutes(app)
+	r.findingRoutes(app)
 	r.changeRoutes(app)
 	r.transferRoutes(app)
 	r.healthRoutes(app)

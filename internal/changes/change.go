@@ -83,6 +83,8 @@ type Change struct {
 	Atomic  bool   `json:"atomic"`
 	// NoDiff says why an append has no diff and no undo.
 	NoDiff string `json:"noDiff,omitempty"`
+	// Inexact is set on a restore from a state that is not exact.
+	Inexact *Inexact `json:"inexact,omitempty"`
 	Counts
 	Written int    `json:"written"`
 	Error   string `json:"error,omitempty"`

@@ -84,18 +84,27 @@ type Matches struct {
 
 // Select returns every record that the selection matches.
 func Select(ctx context.Context, c *clusters.Cluster, sel Selection) (*Matches, error) {
-	table, release, err := Open(ctx, c, sel)
+	snapshot, about, release, err := Freeze(ctx, c, sel)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	snapshot := table.Snapshot(sel.Keys)
-	if !snapshot.Cursor.Valid() {
-		return nil, replaying(table.Status())
-	}
 	matches, err := Match(ctx, snapshot, sel.Filter)
-	matches.About = about(table, sel)
+	matches.About = about
 	return matches, err
+}
+
+// Freeze returns the selection's keys at one moment, unfiltered. Call release when done.
+func Freeze(ctx context.Context, c *clusters.Cluster, sel Selection) (snapshot *kafkacore.Snapshot, _ About, release func(), err error) {
+	table, release, err := Open(ctx, c, sel)
+	if err != nil {
+		return nil, About{}, nil, err
+	}
+	if snapshot = table.Snapshot(sel.Keys); !snapshot.Cursor.Valid() {
+		defer release()
+		return nil, About{}, nil, replaying(table.Status())
+	}
+	return snapshot, about(table, sel), release, nil
 }
 
 // matchStride is how many records a goroutine takes at a time.

@@ -190,6 +190,10 @@ components:
               items: { type: object, properties: { name: { type: string }, type: { type: string }, key: { type: boolean } } }
         mode: { type: string, enum: [merge, replace, append] }
         atomic: { type: boolean }
+        inexact:
+          type: object
+          description: Present on a restore from a state of which records are gone. Such a restore deletes nothing.
+          properties: { unknown: { type: integer, description: "The keys left alone, since what they held then is not known." } }
         noDiff: { type: string, description: Why an append has no diff and no undo. }
         added: { type: integer, description: "Keys; in an append, records." }
         changed: { type: integer }
