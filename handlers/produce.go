@@ -1,7 +1,7 @@
 package handlers
 
 import (
-	"io"
+	"bytes"
 	"net/http"
 
 	"github.com/tidemark-kafka/tidemark/internal/transfer"
@@ -9,7 +9,7 @@ import (
 
 // WriteRecords writes an application's records, and answers once Kafka has them.
 func (a *App) WriteRecords(w http.ResponseWriter, r *http.Request) error {
-	body, err := io.ReadAll(r.Body)
+	body, err := transfer.ReadBody(r.Body)
 	if err != nil {
 		return err
 	}
@@ -32,8 +32,12 @@ func (a *App) Produce(w http.ResponseWriter, r *http.Request) (err error) {
 			return err
 		}
 	}
+	body, err := transfer.ReadBody(r.Body)
+	if err != nil {
+		return err
+	}
 	var records []transfer.DafkaRecord
-	if err := readJSON(r, &records); err != nil {
+	if err := decodeJSON(bytes.NewReader(body), &records); err != nil {
 		return err
 	}
 	writes, err := transfer.DafkaWrites(records, r.Header)

@@ -67,8 +67,10 @@ func timeValue(r *http.Request, name string) (time.Time, error) {
 }
 
 // readJSON decodes the body into value. An unknown member is an error.
-func readJSON(r *http.Request, value any) error {
-	decoder := json.NewDecoder(r.Body)
+func readJSON(r *http.Request, value any) error { return decodeJSON(r.Body, value) }
+
+func decodeJSON(body io.Reader, value any) error {
+	decoder := json.NewDecoder(body)
 	decoder.DisallowUnknownFields()
 	decoder.UseNumber()
 	err := decoder.Decode(value)

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/gzhttp"
+
+	"github.com/tidemark-kafka/tidemark/handlers"
 )
 
 // limits bound what one request may cost.
@@ -35,11 +37,17 @@ func upload(size int64) option {
 
 var compressed, _ = gzhttp.NewWrapper(gzhttp.CompressionLevel(1))
 
-func limited(next http.Handler, options []option) http.Handler {
-	l := defaultLimits
-	for _, change := range options {
-		change(&l)
+// checkLength refuses a body by its declared length, unread. A form would otherwise pass for an empty one.
+func (l limits) checkLength(next handlers.Func) handlers.Func {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		if r.ContentLength > l.body {
+			return &http.MaxBytesError{Limit: l.body}
+		}
+		return next(w, r)
 	}
+}
+
+func (l limits) apply(next http.Handler) http.Handler {
 	if l.compress {
 		next = compressed(next)
 	}

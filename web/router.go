@@ -76,5 +76,9 @@ type route struct {
 }
 
 func (r router) route(action auth.Action, handle handlers.Func, options []option) route {
-	return route{limited(r.guarded(action, handle), options), action}
+	l := defaultLimits
+	for _, change := range options {
+		change(&l)
+	}
+	return route{l.apply(r.guarded(action, l.checkLength(handle))), action}
 }

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/tidemark-kafka/tidemark/internal/audit"
 	"github.com/tidemark-kafka/tidemark/internal/auth"
@@ -29,6 +32,26 @@ type Write struct {
 	recordjson.Write
 }
 
+var errTooMany = problem.New(problem.TooLarge, "one request takes at most %d records, for %d topics", maxWriteRecords, maxWriteTopics)
+
+// ReadBody reads an array of records and counts them before they are parsed:
+// a small one takes a hundred times the memory then.
+func ReadBody(r io.Reader) ([]byte, error) {
+	body, err := io.ReadAll(r)
+	if err != nil {
+		return nil, err
+	}
+	records := 0
+	gjson.ParseBytes(body).ForEach(func(_, _ gjson.Result) bool {
+		records++
+		return records <= maxWriteRecords
+	})
+	if records > maxWriteRecords {
+		return nil, errTooMany
+	}
+	return body, nil
+}
+
 // ParseWrites reads an array of records for one topic.
 func ParseWrites(topic string, body []byte) ([]Write, error) {
 	var parser recordjson.Parser
@@ -51,8 +74,8 @@ func Send(ctx context.Context, cluster *clusters.Cluster, log *audit.Log, writes
 	for i, w := range writes {
 		byTopic[w.Topic] = append(byTopic[w.Topic], i)
 	}
-	if len(writes) > maxWriteRecords || len(byTopic) > maxWriteTopics {
-		return nil, problem.New(problem.TooLarge, "one request takes at most %d records, for %d topics", maxWriteRecords, maxWriteTopics)
+	if len(byTopic) > maxWriteTopics {
+		return nil, errTooMany
 	}
 	defer func() {
 		for topic, places := range byTopic {
