@@ -80,13 +80,18 @@ func TestPlainEventSourceAcrossRestarts(t *testing.T) {
 	}
 }
 
-// cuttingProxy ends each response after as many bytes as cut holds, while that is not 0.
+// cuttingProxy ends the next response after as many bytes as cut holds, or makes it a bare 404 if that is negative.
 func cuttingProxy(t *testing.T, console *harness.Console, cut *atomic.Int64) string {
 	target, _ := url.Parse(console.URL)
 	proxy := httptest.NewServer(&httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) },
 		ModifyResponse: func(r *http.Response) error {
-			if n := cut.Swap(0); n > 0 {
+			if n := cut.Swap(0); n < 0 {
+				r.StatusCode = http.StatusNotFound
+				r.Header.Set("Content-Type", "text/plain")
+				_ = r.Body.Close()
+				r.Body = http.NoBody
+			} else if n > 0 {
 				r.Body = struct {
 					io.Reader
 					io.Closer
@@ -123,11 +128,11 @@ func TestBrowserClient(t *testing.T) {
 	if got, want := b.Eval("snapshots.sort()"), fmt.Sprintf("a:true:%d,b:true:%d", len(broker.State(t, "a")), len(broker.State(t, "b"))); got != want {
 		t.Errorf("the changes were %s, want %s", got, want)
 	}
-	for range 3 {
+	for _, at := range []int64{1 + random.Int64N(3000), 1 + random.Int64N(3000), 1 + random.Int64N(3000), -1} {
 		b.Eval("both.pause()")
 		churn(t, random, broker, "a")
 		churn(t, random, broker, "b")
-		cut.Store(1 + random.Int64N(3000))
+		cut.Store(at)
 		b.Eval("both.resume()")
 		expectState(t, b, `both.topics.get("a")`, broker, "a")
 		expectState(t, b, `both.topics.get("b")`, broker, "b")
@@ -148,9 +153,13 @@ func TestBrowserClient(t *testing.T) {
 	_, second := issueToken(t, console.Client, `"role":"stream"`)
 	b.Eval(fmt.Sprintf(`(window.tokens = [%q, %q], window.ids = tidemark.connect("%s?topic=ids", {token: async () => tokens.shift()}),
 		tidemark.connect("%[3]s?topic=ids", {onStatus: (status, error) => window.refusal = status + ": " + error?.message}), 0)`, first, second, stream))
-	b.Wait(`ids.status === "live" && window.refusal?.startsWith("failed: sign in")`)
+	b.Eval(fmt.Sprintf(`(window.told = [], window.fixed = tidemark.connect("%s?topic=ids", {token: %q, onStatus: (status, error) => told.push(error?.message ?? status)}), 0)`, stream, first))
+	b.Wait(`ids.status === "live" && told.length && window.refusal?.startsWith("failed: sign in")`)
 	console.Do(t, http.MethodDelete, "/api/v1/tokens/"+firstID, nil).Expect(204)
-	b.Wait(`tokens.length === 0 && ids.status === "live"`)
+	b.Wait(`tokens.length === 0 && ids.status === "live" && fixed.status === "failed"`)
+	if told := b.Eval("told"); told != "live,the token was revoked or the session ended" {
+		t.Errorf("after an end without retry, a client with one token was told %s", told)
+	}
 
 	t.Log("big integers stay exact, and a binary key is not the text that spells it")
 	broker.Produce(t, "ids", kafka.Put("AP8=", `{"id":73314510714175489,"rate":1.5}`), kafka.Put("\x00\xff", `"bytes"`))

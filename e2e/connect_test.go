@@ -37,6 +37,7 @@ func startSecuredKafka(t *testing.T) securedKafka {
 			"--add-scram=SCRAM-SHA-256=[name=ops,password=pa$s;word]",
 			"--add-scram=SCRAM-SHA-512=[name=ops,password=pa$s;word]",
 			"--add-scram=SCRAM-SHA-512=[name=reader,password=reader-pass]",
+			"--add-scram=SCRAM-SHA-512=[name=tidemark,password=tidemark-pass]",
 		},
 		Settings: map[string]string{
 			"broker.session.timeout.ms": "120000",
@@ -113,6 +114,7 @@ func TestSecuredKafka(t *testing.T) {
 	t.Run("properties", k.testProperties)
 	t.Run("flags", k.testFlags)
 	t.Run("denied", k.testDenied)
+	t.Run("documented ACLs", k.testDocumentedACLs)
 }
 
 func (k securedKafka) testProperties(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"net/netip"
 	"os"
 	"regexp"
@@ -13,6 +14,8 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
 
 	"github.com/tidemark-kafka/tidemark/e2e/harness"
 	"github.com/tidemark-kafka/tidemark/e2e/kafka"
@@ -113,4 +116,40 @@ clusters:
 	b.See("main", "Waiting for Kafka")
 	kafka.Fake(t, kfake.Ports(int(netip.MustParseAddrPort(lateAddr).Port())), kfake.SeedTopics(1, "orders"))
 	b.See("tbody", "orders")
+}
+
+func TestEachClusterHasItsOwnSecurityAndRegistry(t *testing.T) {
+	silent, err := net.Listen("tcp", "127.0.0.1:0") // takes connections, and never answers
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = silent.Close() }()
+	settings := fmt.Sprintf("clusters:\n  - {name: silent, brokers: [%q]}\n", silent.Addr())
+	for _, name := range []string{"blue", "green"} {
+		registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("Authorization") != "Bearer "+name+"-token" {
+				t.Errorf("the registry of %s was sent %q", name, r.Header.Get("Authorization"))
+			}
+			_, _ = fmt.Fprintf(w, `{"schema":%q}`, `{"type":"record","name":"R","fields":[{"name":"`+name+`","type":"int"}]}`)
+		}))
+		defer registry.Close()
+		broker := kafka.Fake(t, kfake.SeedTopics(1, "rates"), kfake.EnableSASL(), kfake.Superuser("PLAIN", name, name+"-pass"))
+		settings += fmt.Sprintf("  - {name: %s, brokers: [%q], kafka-protocol: SASL_PLAINTEXT, kafka-sasl: PLAIN, kafka-user: %[1]s, kafka-password: %[1]s-pass, "+
+			"schema-registry: %[3]q, schema-registry-token: %[1]s-token}\n", name, broker.Addr(), registry.URL)
+		record := kafka.Put("k", "\x00\x00\x00\x00\x01\x0e") // schema 1, and 7
+		record.Topic = "rates"
+		producer := broker.Client(t, kgo.SASL(plain.Auth{User: name, Pass: name + "-pass"}.AsMechanism()))
+		if err := producer.ProduceSync(t.Context(), record).FirstErr(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	console := harness.Start(t, nil, "serve", "--config", harness.File(t, "tidemark.yaml", settings))
+	for _, name := range []string{"blue", "green"} {
+		console.Get(t, "/api/v1/clusters/"+name+"/topics/rates/state").Expect(200, `"value":{"`+name+`":7}`)
+		console.Get(t, "/c/"+name+"/topics").Expect(200, "rates")
+	}
+	console.Get(t, "/metrics").Expect(200, `cluster="green"`)
+	if strings.Contains(console.Log(), "cluster=silent") {
+		t.Error("the answers came only after the console had given up on the silent cluster")
+	}
 }

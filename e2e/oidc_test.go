@@ -152,6 +152,9 @@ func TestSingleSignOn(t *testing.T) {
 	visitor.Get(t, otherCode+callback[strings.Index(callback, "&"):], "Cookie", cookie).Expect(401, "not accepted")
 	visitor.Get(t, callback, "Cookie", cookie).Expect(303)
 	visitor.Get(t, callback, "Cookie", cookie).Expect(401)
+	if denied := console.Get(t, "/api/v1/audit?actor=anonymous").Body; strings.Count(denied, "session.signin") != 5 {
+		t.Errorf("of seven refused answers, five should be audited: %s", denied)
+	}
 
 	// A mapping that is removed ends for those who are signed in, too.
 	console.Stop()

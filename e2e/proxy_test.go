@@ -77,8 +77,8 @@ func TestBehindNginxUnderABasePath(t *testing.T) {
 	expectLiveStream(t, console.Client, broker)
 	harness.Client{URL: "http://" + console.Addr}.Get(t, "/healthz").Expect(200)
 	// Over plain HTTP to another machine, a browser names its origin and nothing more.
-	console.As("").Post(t, "/signout", nil, "Origin", "http://"+front).Expect(303)
-	console.As("").Post(t, "/signout", nil, "Origin", "http://other.example").Expect(403)
+	console.As("").Post(t, "/signin", nil, "Origin", "http://"+front).Expect(401, "password is wrong")
+	console.As("").Post(t, "/signin", nil, "Origin", "http://other.example").Expect(403, "another origin")
 
 	b := console.As("").Browser(t)
 	b.Open(console.AwaitLog(t, linkPattern)[0])

@@ -42,6 +42,7 @@ var weakestCaller = []struct {
 	{`GET /c/{cluster}/(new-topic|policies|groups/{group}/reset)`, topicAdmin},
 	{`\w+ /c/{cluster}/topics/{topic}/(import|edit|delete-keys|repair)`, editor},
 	{`GET .*`, viewer},
+	{`POST .*/dead-letters/redrive`, viewer}, // each letter's own topic needs an editor
 	{`POST /produce|POST .*/(records|changes.*)`, editor},
 	{`.*`, topicAdmin},
 }
@@ -90,6 +91,10 @@ func TestRolesOnEveryRoute(t *testing.T) {
 		as(`"role":"editor"` + scope), as(`"role":"admin"` + scope), console.Client}
 	otherTopics, otherCluster := as(`"role":"admin","topics":["other*"]`), as(`"role":"admin","clusters":["test"]`)
 
+	// An empty name must not pass for "any".
+	for _, path := range []string{"/api/v1/clusters//topics", "/api/v1/clusters//stream?topic=" + topic, "/c/prod/topics//changes"} {
+		otherTopics.Get(t, path).Expect(404, "there is nothing at")
+	}
 	for _, route := range consoleRoutes(t) {
 		expect := func(who string, c harness.Client, cluster, topic string, refusal int) {
 			response := c.Open(t, route.method, route.path("{cluster}", cluster, "{topic}", topic)+"?topic="+topic, nil)

@@ -37,7 +37,7 @@ func TestScopeOnTheDemo(t *testing.T) {
 	caller := console.As(secret)
 
 	t.Run("no route shows or touches what belongs to other topics", func(t *testing.T) {
-		others := regexp.MustCompile(`fx-rates|orders|feature-flags|bank-details|shipping-|shipments|invoicing|treasury|euro-ticker`)
+		others := regexp.MustCompile(`fx-rates|customers|feature-flags|bank-details|shipping-|shipments|invoicing|treasury|euro-ticker`)
 		named := regexp.MustCompile(`changes/\{id\}|\{group\}|\{forwarder\}`)
 		expectNoLeak := func(route consoleRoute, text string) {
 			// An answer may repeat a name from its own address.
@@ -56,7 +56,11 @@ func TestScopeOnTheDemo(t *testing.T) {
 			path := route.path("{cluster}", "default", "{topic}", "own", "{id}", changes.Changes[0].ID, "{group}", "invoicing", "{forwarder}", "shipping-webhook")
 			var body any
 			if route.method != http.MethodGet { // well formed, so that only access stands in its way
-				path, body = path+"?confirm=invoicing&to=earliest", `{"to":"earliest"}`
+				const plan = `{"moves":[{"topic":"orders","partition":0,"after":0}]}`
+				path, body = path+"?confirm=invoicing&plan="+url.QueryEscape(plan), `{"to":"earliest"}`
+				if strings.HasSuffix(route.pattern, "/reset") {
+					body = plan
+				}
 			}
 			status, text, stream := answerOf(t, caller, route, path, body)
 			if expectNoLeak(route, text); stream != nil {
@@ -74,14 +78,14 @@ func TestScopeOnTheDemo(t *testing.T) {
 		for _, request := range []harness.Response{
 			caller.Post(t, harness.API+"/topics", `{"name":"foreign","partitions":1,"replicationFactor":1}`),
 			caller.Post(t, harness.Pages+"/new-topic", url.Values{"name": {"foreign"}, "partitions": {"1"}}),
-			caller.Post(t, "/produce", `[{"topic":"own","value":1},{"topic":"orders","value":1}]`),
+			caller.Post(t, "/produce", `[{"topic":"own","key":"k","value":1},{"topic":"orders","value":1}]`),
 			console.Post(t, "/produce", `[{"topic":"_schemas","value":1}]`),
 			console.Post(t, harness.API+"/topics", `{"name":"__transaction_state","partitions":1,"replicationFactor":1}`),
 			caller.Get(t, harness.API+"/stream?topic=own&topic=orders"),
 		} {
 			request.Expect(403)
 		}
-		caller.Get(t, harness.API+"/topics/own/records").Expect(200, `"records":[]`)
+		caller.Get(t, harness.API+"/topics/own/state").Expect(200, `"records":[]`)
 		caller.Post(t, harness.API+"/topics/orders/empty?confirm=orders", nil).Expect(403)
 		console.Get(t, "/api/v1/audit?outcome=denied&topic=orders").Expect(200, `"actor":"token:test"`, "access.deny")
 

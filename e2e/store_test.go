@@ -15,6 +15,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/tidemark-kafka/tidemark/e2e/harness"
 	"github.com/tidemark-kafka/tidemark/e2e/kafka"
 	"github.com/tidemark-kafka/tidemark/e2e/need"
@@ -70,6 +72,11 @@ func postgresTool(t *testing.T, name string, args ...string) {
 func (k storeKind) serve(t *testing.T, location string) *harness.Console {
 	broker, stopped := kafka.Fake(t), kafka.Fake(t)
 	broker.CreateTopic(t, "rates", 1, "cleanup.policy=compact")
+	broker.CreateTopic(t, "orders", 1)
+	broker.CreateTopic(t, "dead", 1)
+	letter := kafka.Put("order-1", "1")
+	letter.Headers = []kgo.RecordHeader{{Key: "original-topic", Value: []byte("orders")}}
+	broker.Produce(t, "dead", letter)
 	target := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	t.Cleanup(target.Close)
 	stopped.Fake.Close()
@@ -95,8 +102,9 @@ func fillStore(t *testing.T, console *harness.Console) (keys storeKeys) {
 	console.As(keys.Token).Post(t, keys.Change+"/apply", nil).Expect(202)
 	console.Do(t, http.MethodPatch, harness.API+"/topics/rates/formats", `{"value":"lenient-json"}`).Expect(200)
 	console.Post(t, harness.API+"/forwarders/webhook/pause", nil).Expect(200)
+	console.Post(t, harness.API+"/topics/dead/dead-letters/redrive?all=true", nil).Expect(201)
 	for path, want := range map[string]string{keys.Change: `"status":"applied"`, "/api/v1/audit": "change.apply"} {
-		kafka.Eventually(t, want, func() bool { return strings.Contains(console.Get(t, path).Body, want) })
+		awaitAnswer(t, console.Client, path, want)
 	}
 	return keys
 }
@@ -134,7 +142,10 @@ func (k storeKind) emptyTables(t *testing.T, location string) []string {
 	defer func() { _ = db.Close() }()
 	tables, err := store.All(t.Context(), db, func(name *string) []any { return []any{name} }, list)
 	storeStep(t, err)
-	return slices.DeleteFunc(tables, func(table string) bool { return db.QueryRow("SELECT 1 FROM "+table).Scan(new(int)) == nil })
+	return slices.DeleteFunc(tables, func(table string) bool {
+		onlyForReplicas := k.name == "sqlite" && table == "forwarder_reports"
+		return onlyForReplicas || db.QueryRow("SELECT 1 FROM "+table).Scan(new(int)) == nil
+	})
 }
 
 func currentSchema() string {

@@ -108,6 +108,7 @@ export class Connection {
   /** @type {string | undefined} */
   #token;
   #paused = false;
+  #opened = false; // the address has led to a stream before
   #caughtUp = false;
   #kafkaUp = true;
   #failures = 0;
@@ -120,7 +121,7 @@ export class Connection {
   constructor(url, options) {
     this.#url = new URL(url, globalThis.location?.href);
     this.#options = options;
-    this.#keepsState = (this.#url.searchParams.get("from") ?? "snapshot") === "snapshot";
+    this.#keepsState = (this.#url.searchParams.get("from") || "snapshot") === "snapshot";
     this.lastEventId = options.lastEventId ?? this.#url.searchParams.get("lastEventId") ?? "";
     for (const topic of this.#url.searchParams.getAll("topic")) this.topics.set(topic, new Map());
     [this.state] = this.topics.values();
@@ -193,6 +194,7 @@ export class Connection {
     let watchdog = watch();
     try {
       const reader = (await this.#open(signal)).pipeThrough(new TextDecoderStream()).getReader();
+      this.#opened = true;
       this.#caughtUp = false;
       this.#kafkaUp = true;
       // An event counts only when it is whole, so a cut at any byte is safe.
@@ -230,7 +232,9 @@ export class Connection {
     this.#token = undefined;
     const { status } = response;
     const { detail = `the server answered ${status}` } = await response.json().catch(() => ({}));
-    const passing = status < 400 || status >= 500 || status === 408 || status === 429 || (reused && (status === 401 || status === 403));
+    // Some proxies answer 404 while the console behind them is away.
+    const fromProxy = this.#opened && response.headers.get("Content-Type") !== "application/problem+json";
+    const passing = fromProxy || status < 400 || status >= 500 || status === 408 || status === 429 || (reused && (status === 401 || status === 403));
     throw passing ? new Error(detail) : new Refusal(detail);
   }
 

@@ -51,6 +51,9 @@ func (r router) admit(req *http.Request, action auth.Action) (*http.Request, err
 	if _, bearer := auth.BearerToken(req); (!bearer || err != nil) && !r.fromOwnPage(req) {
 		return req, problem.New(problem.Forbidden, "a page of another origin may not send this request")
 	}
+	if strings.Contains(req.URL.EscapedPath(), "//") { // an empty name would pass for auth.Any
+		return req, handlers.NoRoute(nil, req)
+	}
 	cluster, topic := handlers.Param(req, "cluster"), handlers.Param(req, "topic")
 	err = caller.Check(action, cluster, topic)
 	// Stream tokens are held by the public, who must not be able to fill the log.

@@ -138,7 +138,9 @@ func (s *Service) FinishSSO(w http.ResponseWriter, r *http.Request) (next string
 	if err != nil {
 		slog.Warn("single sign-on failed", "error", err)
 		err = problem.New(problem.Unauthorized, "the identity provider's answer was not accepted; the console's log says why")
-		s.recordAs(ctx, "", audit.Entry{Action: "session.signin", Detail: "single sign-on", Err: err})
+		if newAttempt("sso:", From(ctx).Address).count(ctx, s.db) == nil { // anybody can get here, and must not fill the audit log
+			s.recordAs(ctx, "", audit.Entry{Action: "session.signin", Detail: "single sign-on", Err: err})
+		}
 		return "", err
 	}
 	u, err := s.enrol(ctx, who)

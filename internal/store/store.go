@@ -15,6 +15,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	_ "github.com/jackc/pgx/v5/stdlib" // the "pgx" driver
@@ -53,8 +54,15 @@ func Open(ctx context.Context, databaseURL, dataDir string) (*DB, error) {
 	return db, nil
 }
 
+// clearURL has one place at which its password can end. From any other URL the
+// driver would take part of the password for a host or a database, and show it in errors.
+var clearURL = regexp.MustCompile(`^\w+://([^@/]*@)?[^@?]*(\?.*)?$`)
+
 func connect(databaseURL, dataDir string) (*DB, error) {
 	if strings.HasPrefix(databaseURL, "postgres://") || strings.HasPrefix(databaseURL, "postgresql://") {
+		if !clearURL.MatchString(databaseURL) {
+			return nil, errors.New("--database is ambiguous: in its password, write @ as %40 and / as %2F")
+		}
 		db, err := sql.Open("pgx", databaseURL)
 		return &DB{DB: db, Postgres: true}, err
 	}

@@ -94,6 +94,8 @@ func TestErrorsHideThePassword(t *testing.T) {
 		"postgres://tidemark:hunter2%zz@127.0.0.1:port/db",
 		"postgres://tidemark:hunter2/x#y@127.0.0.1:port/db",
 		"postgres://127.0.0.1:port/db?password=hunter2",
+		"postgres://tidemark:x@hunter2@127.0.0.1:port/db",
+		"postgres://tidemark:x/y@hunter2@127.0.0.1:port/db",
 		"mysql://tidemark:hunter2@127.0.0.1/db",
 	} {
 		if _, err := store.Open(t.Context(), url, ""); err == nil || strings.Contains(err.Error(), "hunter2") {

@@ -53,13 +53,14 @@ func Print(ctx context.Context, out io.Writer, options Options) error {
 			return nil
 		}
 		err := refusal(response)
-		if response.StatusCode < 500 && response.StatusCode != http.StatusTooManyRequests {
+		// Only the console refuses for good. Some proxies answer 404 while it is away.
+		if response.Header.Get("Content-Type") == "application/problem+json" && response.StatusCode < 500 && response.StatusCode != http.StatusTooManyRequests {
 			stop(err)
 		}
 		return err
 	}
 
-	var line []byte
+	var line, printed []byte // the client's own id runs ahead of what is printed
 	handle := func(event *sse.Event) {
 		if millis, err := strconv.Atoi(string(event.Retry)); err == nil {
 			delay = time.Duration(millis) * time.Millisecond
@@ -74,7 +75,9 @@ func Print(ctx context.Context, out io.Writer, options Options) error {
 		line = append(append(line, event.Data[1:]...), '\n')
 		if _, err := out.Write(line); err != nil {
 			stop(err)
+			return
 		}
+		printed = event.ID
 		var end struct {
 			Detail string
 			Retry  bool
@@ -101,6 +104,9 @@ func Print(ctx context.Context, out io.Writer, options Options) error {
 		case <-ctx.Done():
 		case <-time.After(delay + rand.N(delay/2+1)):
 		}
+	}
+	if len(printed) > 0 {
+		slog.Info("stopped; this id goes on from here", "last-event-id", string(printed))
 	}
 	if cause := context.Cause(ctx); !errors.Is(cause, context.Canceled) {
 		return cause

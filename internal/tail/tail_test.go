@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/tidemark-kafka/tidemark/internal/tail"
@@ -17,9 +18,10 @@ func TestPrintSurvivesCutsCleanEndsAndLargeEvents(t *testing.T) {
 		"1": "event: put\ndata: {\"key\":\"" + large + "\"}\n\nevent: bookmark\ndata: {}\nid: 2\n\n",
 		"2": "event: ready\ndata: {}\n\nevent: end\ndata: {\"detail\":\"revoked\",\"retry\":false}\n\n",
 	}
+	var away atomic.Bool
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		answer, ok := answers[r.Header.Get("Last-Event-ID")]
-		if !ok {
+		if !ok || r.Header.Get("Last-Event-ID") == "2" && !away.Swap(true) { // a proxy's answer
 			http.NotFound(w, r)
 			return
 		}
