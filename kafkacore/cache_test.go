@@ -36,16 +36,22 @@ type typedCase struct {
 	topic   string
 }
 
-// newTypedCase also checks, when the test ends, that it left no goroutine behind.
 func newTypedCase(t *testing.T, b *kafka.Broker, partitions int) *typedCase {
+	c := connectTyped(t, b, kafkacore.Config{Brokers: b.Addrs, Properties: map[string]string{"heartbeat.interval.ms": "100"}})
+	c.topic = b.Topic(t, partitions)
+	return c
+}
+
+// connectTyped also checks, when the test ends, that it left no goroutine behind.
+func connectTyped(t *testing.T, b *kafka.Broker, config kafkacore.Config) *typedCase {
 	before := goleak.IgnoreCurrent()
 	t.Cleanup(func() {
 		goleak.VerifyNone(t, before, saramaMeter, fakeBroker)
 	})
 	ctx, cancel := context.WithTimeout(t.Context(), 90*time.Second)
 	t.Cleanup(cancel)
-	cluster, err := kafkacore.Connect(kafkacore.Config{Brokers: b.Addrs, Properties: map[string]string{"heartbeat.interval.ms": "100"}})
-	c := &typedCase{t, ctx, b, cluster, b.Topic(t, partitions)}
+	cluster, err := kafkacore.Connect(config)
+	c := &typedCase{T: t, ctx: ctx, broker: b, cluster: cluster}
 	c.ok(err)
 	t.Cleanup(cluster.Close)
 	return c

@@ -68,13 +68,16 @@ func (m *membership) join() error {
 		return classify(err)
 	}
 	defer func() { _ = group.Close() }() // if leaving fails, the session times out instead
-	for err == nil && m.life.Err() == nil {
-		err = group.Consume(m.life, []string{m.topic}, m)
-	}
-	if errors.Is(err, errRejoin) {
-		return err
-	}
-	return classify(cmp.Or(context.Cause(m.life), err))
+	// Through an outage we stay the same member, or the group would wait for our old self.
+	return m.persist(func() (err error) {
+		for err == nil && m.life.Err() == nil {
+			err = group.Consume(m.life, []string{m.topic}, m)
+		}
+		if errors.Is(err, errRejoin) {
+			return err
+		}
+		return classify(cmp.Or(context.Cause(m.life), err))
+	})
 }
 
 // Setup lasts for the whole generation, so that sarama never fetches.

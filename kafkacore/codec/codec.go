@@ -7,7 +7,8 @@ import (
 	"fmt"
 )
 
-// Codec converts between a Go value and its stored bytes.
+// Codec converts between a Go value and its stored bytes. It must be safe for
+// concurrent use: a cache decodes on every core.
 type Codec[T any] interface {
 	// Encode returns the bytes to store. Nil stands for no key, or a tombstone.
 	Encode(value T) ([]byte, error)
