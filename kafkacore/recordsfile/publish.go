@@ -21,7 +21,7 @@ type PublishOptions struct {
 	Producer kafkacore.ProducerOptions
 	// DryRun checks the file and writes nothing.
 	DryRun bool
-	// ByHash places every key by its hash, without reading the topic to learn where it lives.
+	// ByHash places every key by its hash, without reading the topic to learn its partition and headers.
 	ByHash bool
 	// Progress is told how many bytes of the file are done: once through to check, once to write.
 	Progress func(writing bool, done, total int64)
@@ -62,7 +62,8 @@ func PublishFS(ctx context.Context, cluster *kafkacore.Cluster, topic string, fs
 // twice, such as a pipe, is kept in a temporary file meanwhile.
 //
 // On a compacted topic, a key that exists is written to the partition where it
-// lives, and its copies in other partitions get a tombstone.
+// lives, and its copies in other partitions get a tombstone. It keeps its
+// headers, unless the format has its own.
 func Publish(ctx context.Context, cluster *kafkacore.Cluster, topic string, file io.Reader, options PublishOptions) (Summary, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -120,7 +121,7 @@ func write(ctx context.Context, content *io.SectionReader, into *target, options
 		if err != nil {
 			return copies, err
 		}
-		removed, err := into.write(ctx, entry.Record)
+		removed, err := into.write(ctx, entry.Record, !reader.Format().HasHeaders())
 		if copies += removed; err != nil {
 			return copies, err
 		}

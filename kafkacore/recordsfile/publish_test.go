@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/tidemark-kafka/tidemark/e2e/kafka"
 	"github.com/tidemark-kafka/tidemark/kafkacore"
 	"github.com/tidemark-kafka/tidemark/kafkacore/recordsfile"
@@ -98,6 +100,25 @@ func TestPublishWritesKeysWhereTheyLive(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestPublishKeepsHeadersUnlessTheFormatHasItsOwn(t *testing.T) {
+	b := kafka.Fake(t)
+	_, publish := connect(t, b)
+	topic := b.Topic(t, 1, "cleanup.policy=compact")
+	b.Produce(t, topic, &kgo.Record{Key: []byte("a"), Value: []byte("0"), Headers: []kgo.RecordHeader{{Key: "by", Value: []byte("ops")}}})
+	for _, file := range []string{"a, 1\nb, 2", `{"key":"a","value":3}`} {
+		if _, err := publish(topic, file, recordsfile.PublishOptions{}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var got []string
+	for _, r := range b.Read(t, topic)[1:] {
+		got = append(got, fmt.Sprintf("%s %s", r.Value, r.Headers))
+	}
+	if want := []string{"1 [{by ops}]", "2 []", "3 []"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
 }
 
 func TestPublishTypesCSVByTheTopic(t *testing.T) {

@@ -20,7 +20,7 @@ type target struct {
 
 	state       func() (*kafkacore.Table, error) // read at most once, and only if needed
 	awaitPlaces func() error                     // sets places
-	places      *kafkacore.Table                 // nil if every key lives where its hash says
+	places      *kafkacore.Table                 // nil if every key lives where its hash says, without headers
 	valuesErr   error                            // why CSV did not get the topic's values
 }
 
@@ -46,7 +46,7 @@ func findTarget(ctx context.Context, cluster *kafkacore.Cluster, producer *kafka
 		return t, nil
 	}
 	t.offerValues(options)
-	if t.partitions > 1 && !options.DryRun {
+	if !options.DryRun {
 		found := make(chan error, 1)
 		go func() { found <- t.findPlaces(ctx, cluster) }()
 		t.awaitPlaces = func() error { return <-found }
@@ -54,14 +54,14 @@ func findTarget(ctx context.Context, cluster *kafkacore.Cluster, producer *kafka
 	return t, nil
 }
 
-// findPlaces keeps nothing of a topic whose keys all live where their hash says, as most do.
+// findPlaces keeps nothing of a topic whose keys all live where their hash says, without headers, as most do.
 func (t *target) findPlaces(ctx context.Context, cluster *kafkacore.Cluster) error {
 	for batch, err := range cluster.Scan(ctx, t.topic, nil, nil) {
 		if err != nil {
 			return whileReading(err)
 		}
 		for i := range batch.Records {
-			if r := &batch.Records[i]; r.Key != nil && !r.Deleted() && t.hash(r.Key, t.partitions) != batch.Partition {
+			if r := &batch.Records[i]; r.Key != nil && !r.Deleted() && (len(r.Headers) > 0 || t.hash(r.Key, t.partitions) != batch.Partition) {
 				t.places, err = t.state()
 				return err
 			}
@@ -72,7 +72,7 @@ func (t *target) findPlaces(ctx context.Context, cluster *kafkacore.Cluster) err
 
 func whileReading(err error) error {
 	if errors.Is(err, kafkacore.ErrDenied) {
-		return fmt.Errorf("cannot read the topic to learn where its keys live (publishing by hash does without): %w", err)
+		return fmt.Errorf("cannot read the topic to learn its keys' partitions and headers (publishing by hash does without): %w", err)
 	}
 	return err
 }
@@ -107,11 +107,15 @@ func (t *target) offerValues(options *PublishOptions) {
 }
 
 // write returns how many copies of the key it removed from other partitions.
-func (t *target) write(ctx context.Context, record kafkacore.Record) (removed int, err error) {
+func (t *target) write(ctx context.Context, record kafkacore.Record, keepHeaders bool) (removed int, err error) {
 	if record.Topic = t.topic; record.Key != nil {
 		record.Partition = t.hash(record.Key, t.partitions)
 	}
 	if t.places != nil {
+		if keepHeaders && !record.Deleted() {
+			current, _ := t.places.Get(record.Key)
+			record.Headers = current.Headers
+		}
 		for _, tombstone := range t.places.Place(&record) {
 			if err := t.producer.Enqueue(ctx, tombstone, nil); err != nil {
 				return removed, err
