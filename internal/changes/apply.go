@@ -102,7 +102,7 @@ func (s *Service) start(ctx context.Context, cluster *clusters.Cluster, c *Chang
 	}
 
 	j.Status, j.turn, j.settled, j.Error = Applying, turn, false, ""
-	j.AppliedBy, j.AppliedAt = auth.From(ctx).Actor(), now()
+	j.AppliedBy, j.AppliedAt, j.ledger.WrittenBefore = auth.From(ctx).Actor(), now(), j.Written
 	if opts.Atomic != nil {
 		j.Atomic = *opts.Atomic
 	}

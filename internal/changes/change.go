@@ -115,6 +115,8 @@ type ledger struct {
 	Rules      rules  `json:"rules"`
 	// UndoneTurn is the attempt that an undo takes back.
 	UndoneTurn int64 `json:"undoneTurn,omitempty"`
+	// WrittenBefore counts the records of earlier attempts, which an aborted transaction leaves.
+	WrittenBefore int `json:"writtenBefore,omitempty"`
 	// From is where the part of the log begins that may hold writes the journal does not know of.
 	From kafkacore.Offsets `json:"from,omitempty"`
 }

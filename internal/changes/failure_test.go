@@ -120,6 +120,25 @@ func TestAnotherReplicaCanStopAnApplyOrTakeItForDead(t *testing.T) {
 	refused(t, err, problem.Conflict, "undo it anew")
 }
 
+func TestAnApplyShowsLifeWhileItAbortsItsTransaction(t *testing.T) {
+	b := kafka.Fake(t)
+	c := open(t, b, b.Topic(t, 1, compact))
+	change := c.preview(changes.Request{Atomic: true}, "a,1")
+	b.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.InvalidRecord, Count: -1})
+	stuck := b.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.EndTxn}, Err: kerr.CoordinatorLoadInProgress, Count: -1})
+	_, err := c.Apply(c.ctx, c.cluster, change.ID, changes.ApplyOptions{})
+	check(t, err)
+	beats := map[int64]bool{}
+	kafka.Eventually(t, "heartbeats", func() bool {
+		var at int64
+		check(t, c.db.QueryRow(`SELECT active_at FROM changes WHERE status = 'applying'`).Scan(&at))
+		beats[at] = true
+		return len(beats) > 3
+	})
+	stuck.Remove()
+	c.await(change, "the failure", func(now *changes.Change) bool { return now.Status == changes.Failed })
+}
+
 func TestFailedChangeIsFinishedOrUndone(t *testing.T) {
 	// The second error is given for records that were stored all the same.
 	for _, answer := range []*kerr.Error{kerr.NotEnoughReplicas, kerr.NotEnoughReplicasAfterAppend} {

@@ -30,9 +30,11 @@ type job struct {
 func (j *job) run(caller context.Context) {
 	ctx, abort := context.WithCancelCause(caller)
 	defer context.AfterFunc(j.life, func() { abort(errInterrupted) })()
+	// The heart outlasts an abort, since ending a transaction can take longer than the lease.
 	var heart sync.WaitGroup
+	alive, end := context.WithCancel(caller)
 	id, turn, before := j.ID, j.turn, j.Written
-	heart.Go(func() { abort(j.beat(ctx, id, turn, before)) })
+	heart.Go(func() { j.beat(alive, abort, id, turn, before) })
 
 	err := j.write(ctx, abort)
 	if err == nil {
@@ -55,6 +57,7 @@ func (j *job) run(caller context.Context) {
 		}
 	}
 	abort(nil)
+	end()
 	heart.Wait()
 
 	j.record(caller, &j.Change, err)
@@ -71,9 +74,9 @@ func explain(id string, err error) string {
 	return "an internal error, which is in the console's log"
 }
 
-// beat stores the progress until ctx ends. It returns early if asked to, or if
-// others may take the job for dead, since they may then finish or undo the change.
-func (j *job) beat(ctx context.Context, id string, turn int64, before int) error {
+// beat stores the progress until ctx ends. It aborts the job if asked to, or
+// if others may take it for dead, since they may then finish or undo the change.
+func (j *job) beat(ctx context.Context, abort context.CancelCauseFunc, id string, turn int64, before int) {
 	for last := time.Now(); sleep(ctx, heartbeatPause); {
 		limited, cancel := context.WithDeadline(ctx, last.Add(lease*3/4))
 		at := time.Now()
@@ -83,16 +86,16 @@ func (j *job) beat(ctx context.Context, id string, turn int64, before int) error
 			int64(before)+j.acked.Load(), at.UnixMilli(), id, turn).Scan(&stoppedBy)
 		overdue := limited.Err() != nil
 		cancel()
-		switch {
-		case stoppedBy != "":
-			return problem.New(problem.Unavailable, "it was stopped by %s", stoppedBy)
-		case err == nil:
+		if stoppedBy != "" {
+			abort(problem.New(problem.Unavailable, "it was stopped by %s", stoppedBy))
+		}
+		if err == nil {
 			last = at
-		case overdue || errors.Is(err, sql.ErrNoRows):
-			return problem.New(problem.Unavailable, "the console lost touch with its store while it was applying this change")
+		} else if overdue || errors.Is(err, sql.ErrNoRows) {
+			abort(problem.New(problem.Unavailable, "the console lost touch with its store while it was applying this change"))
+			return
 		}
 	}
-	return nil
 }
 
 // transactionID is new for each attempt, so that ending one cannot hit the next.

@@ -78,7 +78,9 @@ func (s *Service) Run(ctx context.Context) error {
 func (s *Service) failSilent(ctx context.Context, since time.Time) error {
 	silent, err := s.find(ctx, `WHERE status = 'applying' AND version <= $1 AND active_at <= $2`, journalVersion, since.UnixMilli())
 	for _, c := range silent {
-		c.Status, c.Error = Failed, errInterrupted.Error()
+		if c.Status, c.Error = Failed, errInterrupted.Error(); c.Atomic {
+			c.Written = c.ledger.WrittenBefore
+		}
 		saved, err := s.save(ctx, &c, Applying, c.turn)
 		if err != nil {
 			return err

@@ -28,7 +28,7 @@ type PublishCommand struct {
 
 	Compression string `group:"Straight to Kafka" placeholder:"CODEC" help:"none, gzip, snappy, lz4 (the default) or zstd."`
 	Partitioner string `group:"Straight to Kafka" enum:",murmur2,crc32" default:"" placeholder:"HASH" help:"murmur2 like Java (the default), or crc32 like librdkafka."`
-	ByHash      bool   `group:"Straight to Kafka" help:"Place every key by its hash, without reading the topic to learn where it lives."`
+	ByHash      bool   `group:"Straight to Kafka" help:"Place every key by its hash, without reading the topic to learn its partition and headers."`
 
 	Mode       string `group:"With --server" placeholder:"MODE" help:"merge (the default); replace, which also deletes the keys that the file lacks; or append."`
 	Confirm    string `group:"With --server" placeholder:"TOPIC" help:"The topic's name again, for a replace that deletes."`
