@@ -40,10 +40,10 @@ var weakestCaller = []struct {
 	{`\w+ (/api/v1)?/(users|tokens).*`, fullAdmin},
 	{`GET /api/v1/(openapi.yaml|clusters/{cluster}/stream)|POST /signout`, streamer},
 	{`GET /c/{cluster}/(new-topic|policies|groups/{group}/reset)`, topicAdmin},
-	{`\w+ /c/{cluster}/topics/{topic}/(import|edit|delete-keys|repair)`, editor},
+	{`\w+ /c/{cluster}/topics/{topic}/(import|edit|delete-keys|repair|restore)`, editor},
 	{`GET .*`, viewer},
 	{`POST .*/dead-letters/redrive`, viewer}, // each letter's own topic needs an editor
-	{`POST /produce|POST .*/(records|changes.*)`, editor},
+	{`POST /produce|POST .*/(records|restore|changes.*)`, editor},
 	{`.*`, topicAdmin},
 }
 
