@@ -55,6 +55,7 @@ func TestForwarderPagesPauseAndRedrive(t *testing.T) {
 		t.Helper()
 		page.Click("button", "Apply")
 		target.expect(t, want...)
+		page.See("main", "1 record written")
 		page.Open(harness.Pages + "/topics/dead/dead-letters")
 	}
 	page.Click(`[aria-label="Redrive <i>a</i>"]`, "")
