@@ -197,7 +197,7 @@ func logForm(l *Log) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 14, "\" inputmode=\"numeric\" pattern=\"\\d*\" size=\"12\" placeholder=\"From offset\" aria-label=\"From offset\" autocomplete=\"off\">")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 14, "\" inputmode=\"numeric\" pattern=\"\\d*\" size=\"9\" placeholder=\"From offset\" aria-label=\"From offset\" autocomplete=\"off\">")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

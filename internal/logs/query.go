@@ -81,6 +81,9 @@ func (s *Search) choosePartitions() error {
 	}
 	// Enough for a page, if the partitions are about equally busy.
 	width := int64(min(s.Limit, 2*s.Limit/len(chosen)) + 8)
+	if s.OldestFirst && s.selective() { // away from the log's end, a fetch brings this much anyway
+		width += 1000
+	}
 	for _, layout := range chosen {
 		s.partitions = append(s.partitions, &partition{id: int(layout.ID), width: width, edge: unseen})
 	}

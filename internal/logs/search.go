@@ -18,8 +18,8 @@ const (
 	pageBytes = 16 << 20
 	// heldBytes bounds the matches that wait for their turn. Each partition may hold one more.
 	heldBytes = 32 << 20
-	// roundBytes is the most that a round means to read, since its matches show only at its end.
-	roundBytes = 256 << 20
+	// roundTime is the longest that a round means to take, since its matches show only at its end.
+	roundTime = 2 * time.Second
 
 	reportInterval = 200 * time.Millisecond
 )
@@ -118,13 +118,15 @@ func (s *Search) rank(r *kafkacore.Record) int64 {
 	return -r.Timestamp
 }
 
+func (s *Search) selective() bool { return s.Filter != nil || s.Key != nil }
+
 func (s *Search) matches(r *kafkacore.Record) bool {
 	return (s.Key == nil || r.Key != nil && bytes.Equal(r.Key, s.Key)) && s.Filter.Match(r)
 }
 
 // round reads the next window of each partition that is short of matches, on all processors.
 func (s *Search) round(ctx context.Context, ticks <-chan time.Time, progress func()) error {
-	windows, procs := s.plan(), runtime.GOMAXPROCS(0)
+	windows, procs, began := s.plan(), runtime.GOMAXPROCS(0), time.Now()
 	group, ctx := errgroup.WithContext(ctx)
 	for some := range slices.Chunk(windows, (len(windows)+procs-1)/procs) {
 		group.Go(func() error { return s.scan(ctx, some) })
@@ -140,7 +142,7 @@ func (s *Search) round(ctx context.Context, ticks <-chan time.Time, progress fun
 				return err
 			}
 			for _, w := range windows {
-				w.close(roundBytes / len(windows))
+				w.close(roundTime.Seconds() / time.Since(began).Seconds())
 			}
 			return nil
 		}
@@ -153,7 +155,7 @@ func (s *Search) plan() (windows []*window) {
 		room -= p.bytes
 	}
 	// Where matches are rare, partitions keep in step, which makes for fewer and fuller rounds.
-	inStep := (s.Filter != nil || s.Key != nil) && room > heldBytes/2
+	inStep := s.selective() && room > heldBytes/2
 	for _, p := range s.partitions {
 		if !p.unread.Empty() && (len(p.found) == 0 || inStep && len(p.found) < s.Limit) {
 			windows = append(windows, s.window(p))

@@ -13,7 +13,7 @@ const (
 	// maxGrowth is how much wider than the last a window may be.
 	maxGrowth = 32
 	// leastWindowBytes keeps a window above the size of a fetch, whose excess is thrown away.
-	leastWindowBytes = 8 << 20
+	leastWindowBytes = 4 << 20
 	// recordOverhead is what a record costs beside its bytes.
 	recordOverhead = 128
 )
@@ -94,8 +94,8 @@ func (w *window) add(batch *kafkacore.Batch) bool {
 }
 
 // close moves the partition past the window, and sizes the next one to fill a
-// page, but to read not much more than so many bytes.
-func (w *window) close(bytes int) {
+// page. Time allows it to be so many times as wide.
+func (w *window) close(affordable float64) {
 	s, p := w.search, w.partition
 	if !s.OldestFirst {
 		slices.Reverse(w.kept)
@@ -118,7 +118,7 @@ func (w *window) close(bytes int) {
 	}
 	p.found, p.bytes, s.Exact = append(p.found, w.kept...), p.bytes+w.keptBytes, s.Exact && !w.removed
 
-	growth := min(maxGrowth, 2*float64(s.Limit)/float64(len(w.kept)), float64(max(bytes, leastWindowBytes))/float64(w.readBytes))
+	growth := min(maxGrowth, 2*float64(s.Limit)/float64(len(w.kept)), max(affordable, leastWindowBytes/float64(w.readBytes)))
 	if w.overflows {
 		growth = 1
 	}

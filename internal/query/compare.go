@@ -21,6 +21,9 @@ const (
 	Unknown = "unknown"
 )
 
+// maxPageBytes ends a page of large values early.
+const maxPageBytes = 16 << 20
+
 // Difference is a key whose value or headers differ between two times.
 type Difference struct {
 	Kind          string
@@ -67,6 +70,14 @@ func Compare(ctx context.Context, c *clusters.Cluster, sel Selection, from time.
 	defer releaseLater()
 
 	result.FromExact, result.ToExact = was.Exact, is.Exact
+	size := 0
+	keep := func(r *kafkacore.Record) *kafkacore.Record {
+		if r == nil {
+			return nil
+		}
+		size += r.Size()
+		return new(*r)
+	}
 	for a, b := range pairs(before, later) {
 		d := result.difference(a, b)
 		if d.Kind == "" {
@@ -79,8 +90,8 @@ func Compare(ctx context.Context, c *clusters.Cluster, sel Selection, from time.
 		}
 		switch result.Counts[d.Kind]++; {
 		case result.Next != "", kind != "" && kind != d.Kind, bytes.Compare(d.Key, first) < 0:
-		case len(result.Differences) == limit:
-			result.Next = After(result.Differences[limit-1].Key)
+		case len(result.Differences) == limit, size >= maxPageBytes:
+			result.Next = After(result.Differences[len(result.Differences)-1].Key)
 		default:
 			d.Before, d.After = keep(a), keep(b)
 			result.Differences = append(result.Differences, d)
@@ -105,13 +116,6 @@ func (c *Comparison) difference(before, after *kafkacore.Record) Difference {
 		return Difference{Kind: Changed, Key: after.Key}
 	}
 	return Difference{}
-}
-
-func keep(r *kafkacore.Record) *kafkacore.Record {
-	if r == nil {
-		return nil
-	}
-	return new(*r)
 }
 
 // pairs yields each key's record in two snapshots, or nil for the one that
