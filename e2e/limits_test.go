@@ -84,6 +84,7 @@ func TestInputPastALimit(t *testing.T) {
 		{"page of state", rates + "/state?limit=10001", nil, 400, "from 1 to 10000"},
 		{"page of changes", harness.API + "/changes?limit=1001", nil, 400, "from 1 to 1000"},
 		{"page of the audit log", "/api/v1/audit?limit=1001", nil, 400, "1000"},
+		{"page of the log", rates + "/records?limit=10001", nil, 400, "from 1 to 10000"},
 		{"cache", harness.API + "/topics/large/state", nil, 413, "all caches share 8 MiB"},
 
 		{"filter length", filter(strings.Repeat(" ", 4093) + "true"), nil, 400, "4096 characters"},
@@ -109,6 +110,7 @@ func TestInputPastALimit(t *testing.T) {
 		{"bad lines", rates + "/changes?format=jsonl", flood("", "x\n"), 422, "line 100"},
 
 		{"policy file", harness.API + "/policies", flood("", "#"), 413, "larger than 8 MiB"},
+		{"keys of a mapping", harness.API + "/policies", numbered("k%d: 1\n", 100_000), 422, "2000 keys"},
 		{"partitions of a topic", harness.API + "/topics", `{"name":"vast","partitions":10001}`, 422, "10000"},
 		{"group reset", harness.API + "/groups/billing/reset", flood("", " "), 413, "larger than 16 MiB"},
 	} {

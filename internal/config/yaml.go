@@ -38,8 +38,38 @@ func ReadYAML(path string, value any) error {
 	return nil
 }
 
+// maxKeys bounds a mapping, since the decoder compares each of its keys with every other.
+const maxKeys = 2000
+
+func checkKeyCounts(text []byte) error {
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		if decoder.Decode(&document) != nil {
+			return nil // the end, or a mistake that decoding reports
+		}
+		if node := crowded(&document); node != nil {
+			return fmt.Errorf("line %d: a mapping may have %d keys at most", node.Line, maxKeys)
+		}
+	}
+}
+
+func crowded(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.MappingNode && len(node.Content) > 2*maxKeys {
+		return node
+	}
+	for _, child := range node.Content {
+		if found := crowded(child); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
 // DecodeYAML is ReadYAML for text that is not in a file.
 func DecodeYAML(text []byte, value any) error {
+	if err := checkKeyCounts(text); err != nil {
+		return err
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
 	err := decoder.Decode(value)
