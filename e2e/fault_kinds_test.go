@@ -78,9 +78,13 @@ func (r *faultRun) moveLeaders() {
 		}
 		moved, err := admin.AlterPartitionAssignments(r.Context(), moves)
 		r.ok(cmp.Or(err, moved.Error()))
-		_, err = admin.ElectLeaders(r.Context(), kadm.ElectPreferredReplica, nil)
-		r.ok(err)
-		r.awaitLayout("the leaders to move", witness, func(p kadm.PartitionDetail) bool { return p.Leader == moves[p.Topic][p.Partition][0] })
+		r.awaitLayout("the leaders to move", witness, func(p kadm.PartitionDetail) bool {
+			there := p.Leader == moves[p.Topic][p.Partition][0]
+			if !there {
+				_, _ = admin.ElectLeaders(r.Context(), kadm.ElectPreferredReplica, nil) // tried again at the next look
+			}
+			return there
+		})
 		r.awaitWrites()
 	}
 }

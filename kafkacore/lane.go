@@ -85,7 +85,8 @@ func (l *lane) round(ctx context.Context) error {
 	return err
 }
 
-var errUndecodable = fmt.Errorf("a batch cannot be decoded (%w)", ErrRejected)
+// errUndecodable is an ErrRejected, without its words: Kafka has rejected nothing.
+var errUndecodable = fmt.Errorf("a batch cannot be decoded%.0w", ErrRejected)
 
 func (l *lane) fetch(ctx context.Context, cursors []*cursor) (moved bool, err error) {
 	request := newFetchRequest(0)
@@ -94,8 +95,11 @@ func (l *lane) fetch(ctx context.Context, cursors []*cursor) (moved bool, err er
 	}
 	asked := time.Now()
 	response, err := call(ctx, l.cluster, l.addr, (*sarama.Broker).Fetch, request)
-	if _, corrupt := errors.AsType[sarama.PacketDecodingError](err); corrupt || errors.Is(err, sarama.ErrDecompressedBatchTooLarge) {
-		return false, l.undecodable(cursors[0], err.Error())
+	if damage, ok := errors.AsType[sarama.PacketDecodingError](err); ok {
+		return false, l.undecodable(cursors[0], damage.Info)
+	}
+	if errors.Is(err, sarama.ErrDecompressedBatchTooLarge) {
+		return false, l.undecodable(cursors[0], fmt.Sprintf("it unpacks to more than the limit of %d MiB", sarama.MaxDecompressedBatchSize>>20))
 	}
 	if err != nil {
 		return false, err

@@ -96,7 +96,7 @@ func TestABadBatchIsReportedAndNeverSkipped(t *testing.T) {
 			kafka.Eventually(t, "the table to move or complain", func() bool { return c.live.Err() != nil || c.live.Len() > 1 })
 			_, scanErr := kafkacore.ReadTable(t.Context(), c.cluster, c.topic, nil, kafkacore.TableOptions{})
 			for _, err := range []error{c.live.Err(), scanErr} {
-				if !errors.Is(err, kafkacore.ErrRejected) || !strings.Contains(err.Error(), "partition 0 of") {
+				if !errors.Is(err, kafkacore.ErrRejected) || !strings.Contains(err.Error(), "partition 0 of") || strings.Contains(err.Error(), "Kafka") {
 					t.Fatalf("got %v, with %v", err, tableContent(c.live))
 				}
 			}

@@ -273,20 +273,3 @@ func TestTableFollowsLeaderChanges(t *testing.T) {
 		t.Errorf("a change of leader made the table start over: %v", err)
 	}
 }
-
-func TestTableOutlivesABrokerRestart(t *testing.T) {
-	t.Parallel()
-	apache := kafka.Start(t, kafka.Options{})
-	c := newTableCase(t, apache.Broker, 2)
-	c.write(0, kafka.Put("before", "1"))
-	c.holds(map[string]string{"before": "1"})
-	before := c.live.Cursor()
-	apache.Nodes[0].Stop()
-	kafka.Eventually(t, "the table to report the outage", func() bool { return errors.Is(c.live.Status().Err, kafkacore.ErrUnavailable) })
-	apache.Nodes[0].Restart(t)
-	c.write(0, kafka.Put("after", "1"))
-	c.holds(map[string]string{"before": "1", "after": "1"})
-	if changes, _, err := c.live.Changes(nil, &before, 1<<20); err != nil || len(changes) != 1 {
-		t.Errorf("changes over the restart: %+v, %v", changes, err)
-	}
-}

@@ -155,7 +155,7 @@ func (n *Node) configure(voters []string) (err error) {
 		"listeners":                      strings.Join(listeners, ","),
 		"advertised.listeners":           strings.Join(advertised, ","),
 		"listener.security.protocol.map": strings.Join(protocols, ","),
-		"log.dirs":                       filepath.ToSlash(filepath.Join(n.dir, "data")),
+		"log.dirs":                       filepath.ToSlash(n.DataDir()),
 
 		"offsets.topic.replication.factor":         replicas,
 		"offsets.topic.num.partitions":             "2",
@@ -228,6 +228,9 @@ func (n *Node) await(brokers int) error {
 	log, _ := os.ReadFile(filepath.Join(n.dir, "log"))
 	return fmt.Errorf("broker %d did not start:\n%s", n.ID, log)
 }
+
+// DataDir is the broker's log directory.
+func (n *Node) DataDir() string { return filepath.Join(n.dir, "data") }
 
 // Stop shuts the broker down in an orderly way and waits for its end.
 func (n *Node) Stop() { n.end(syscall.SIGTERM) }

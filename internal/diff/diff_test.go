@@ -83,3 +83,19 @@ func TestFieldsAreEmptyOnlyForEqualValues(t *testing.T) {
 		}
 	})
 }
+
+func FuzzFields(f *testing.F) {
+	f.Add([]byte(`{"a":1.5,"b":[1,{"c":null}],"d e":"x"}`), []byte(`{"b":[1,{"c":2e3}],"a":-3}`))
+	f.Fuzz(func(t *testing.T, before, after []byte) {
+		if !json.Valid(before) || !json.Valid(after) {
+			return
+		}
+		if same := diff.Fields(before, before); len(same) > 0 {
+			t.Fatalf("it differs from itself: %+v", same)
+		}
+		there, back := diff.Fields(before, after), diff.Fields(after, before)
+		if _, err := json.Marshal(there); err != nil || (len(there) == 0) != (len(back) == 0) {
+			t.Fatalf("%+v one way and %+v the other, %v", there, back, err)
+		}
+	})
+}

@@ -46,3 +46,12 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		}
 	}
 }
+
+func FuzzParse(f *testing.F) {
+	f.Add([]byte("policies:\n- topics: [a, b*]\n  partitions: 3\n  configs: &shared {retention.ms: 7d, cleanup.policy: [compact, delete], segment.ms: null}\n- topics: c, d\n  configs: {<<: *shared}\n"))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		if rules, err := policies.Parse(text); (err == nil) != (len(rules) > 0) {
+			t.Fatalf("got %v, %v", rules, err)
+		}
+	})
+}

@@ -160,3 +160,23 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func FuzzCompile(f *testing.F) {
+	f.Add(tree, []byte(`{"left":{}}`))
+	f.Add(money, []byte("1.25"))
+	f.Add(`{"type":"array","items":{"type":"fixed","name":"F","size":2,"logicalType":"decimal","precision":3}}`, []byte{2, 0, 1, 0})
+	f.Add(moneyProto.Text, []byte{0, 8, 1})
+	f.Add(`{"properties":{"id":{"$ref":"#"}},"maximum":5}`, []byte(`{"id":6}`))
+	f.Fuzz(func(t *testing.T, text string, payload []byte) {
+		for _, kind := range []string{"AVRO", "PROTOBUF", "JSON"} {
+			s, err := schema.Compile(7, kind, text, nil)
+			if err != nil {
+				continue
+			}
+			if field, err := s.Decode(nil, append([]byte(frame), payload...)); err == nil && !rawjson.Valid(field.Data) {
+				t.Fatalf("%x reads as %s", payload, field)
+			}
+			rewrite(s, string(payload))
+		}
+	})
+}

@@ -44,3 +44,17 @@ func TestSizesAsTyped(t *testing.T) {
 		}
 	}
 }
+
+func FuzzUnits(f *testing.F) {
+	f.Add("1.5 GiB")
+	f.Add("1h 30.5m")
+	f.Fuzz(func(t *testing.T, text string) {
+		if size, err := units.ParseSize(text); err == nil && size < 0 {
+			t.Fatalf("a size of %d", size)
+		}
+		d, _ := units.ParseDuration(text)
+		if again, err := units.ParseDuration(d.String()); err != nil || time.Duration(again) != time.Duration(d).Truncate(time.Millisecond) {
+			t.Fatalf("%d is written as %s and read as %d, %v", d, d, again, err)
+		}
+	})
+}
