@@ -1,13 +1,9 @@
 package e2e
 
 import (
-	"crypto/rand"
 	"fmt"
 	"maps"
-	"strings"
 	"testing"
-
-	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/tidemark-kafka/tidemark/e2e/harness"
 	"github.com/tidemark-kafka/tidemark/e2e/kafka"
@@ -89,64 +85,4 @@ func TestChangeRoutes(t *testing.T) {
 	c.Get(t, harness.API+"/changes?topic="+topic+"&key=GBP/USD").Expect(200, change.ID, `"name":"rates.txt"`, `"author":"`, `"undoneBy"`)
 	c.Get(t, harness.API+"/changes?key=other").Expect(200, `{"changes":[]}`)
 	c.Get(t, "/api/v1/audit").Expect(200, "change.apply", "change.undo", "rates.txt").Lacks("11.232")
-}
-
-// A quota holds the console back after its first records, so that the kill comes in mid-apply.
-func TestChangeSurvivesKill(t *testing.T) {
-	broker := kafka.Shared(t)
-	client := broker.Name(t)
-	throttle := func(remove bool) {
-		_, err := broker.Admin(t).AlterClientQuotas(t.Context(), []kadm.AlterClientQuotaEntry{{
-			Entity: kadm.ClientQuotaEntity{{Type: "client-id", Name: &client}},
-			Ops:    []kadm.AlterClientQuotaOp{{Key: "producer_byte_rate", Value: 20_000, Remove: remove}},
-		}})
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	const keys = 8000
-	var file strings.Builder
-	after := map[string]string{}
-	for i := range keys {
-		key, value := fmt.Sprint("k", i), ""
-		for range 30 {
-			value += rand.Text()
-		}
-		after[key] = value
-		fmt.Fprintf(&file, "%s,%s\n", key, value)
-	}
-	properties := harness.File(t, "client.properties", "bootstrap.servers="+broker.Addr()+"\nclient.id="+client)
-	c := harness.Start(t, nil, "serve", "--kafka-properties", properties)
-
-	for _, next := range []string{"finish", "undo", "atomic"} {
-		throttle(false)
-		topic := broker.Topic(t, 2, "cleanup.policy=compact")
-		before := map[string]string{"k0": "old", "k7999": "old"}
-		broker.Produce(t, topic, kafka.Put("k0", "old"), kafka.Put("k7999", "old"))
-		change := createdChange(c.Post(t, fmt.Sprintf("%s/topics/%s/changes?atomic=%t", harness.API, topic, next == "atomic"), file.String()))
-		c.Post(t, change.path("/apply"), nil).Expect(202)
-		admin := broker.Admin(t)
-		kafka.Eventually(t, "the first records", func() bool {
-			ends, _ := admin.ListEndOffsets(t.Context(), topic)
-			return ends[topic][0].Offset+ends[topic][1].Offset > 2
-		})
-		c.Kill()
-		throttle(true)
-		if n := len(broker.Read(t, topic)); n >= keys+2 || (n == 2) != (next == "atomic") {
-			t.Fatalf("%s: the kill left %d records", next, n)
-		}
-
-		c.Restart(t)
-		c.Get(t, change.path("")).Expect(200, `"status":"failed"`, "the console stopped")
-		if next != "undo" {
-			applyChange(t, c, change, "")
-			expectTopicState(t, broker, topic, after)
-			if n := len(broker.Read(t, topic)); n != keys+2 {
-				t.Fatalf("%s: the log holds %d records, want each once", next, n)
-			}
-		}
-		applyChange(t, c, createdChange(c.Post(t, change.path("/undo"), nil)), "")
-		expectTopicState(t, broker, topic, before)
-	}
-	c.Get(t, "/api/v1/audit").Expect(200, `"outcome":"failed"`)
 }

@@ -69,12 +69,17 @@ func call[Q, R any](ctx context.Context, c *Cluster, addr string, send func(*sar
 				return response, err
 			}
 		}
-		keep := context.AfterFunc(ctx, conn.cut)
+		keep := context.AfterFunc(ctx, conn.close) // cutting the socket would not end a wait for a quota
 		if _, err = conn.broker.Connected(); err == nil {
 			response, err = send(conn.broker, request)
 		}
 		if keep() && err == nil {
-			c.putIdle(addr, conn)
+			if produced, ok := any(response).(*sarama.ProduceResponse); ok && produced.ThrottleTime > 0 {
+				// The broker mutes the connection for so long, which must not hold up other requests.
+				time.AfterFunc(produced.ThrottleTime, func() { c.putIdle(addr, conn) })
+			} else {
+				c.putIdle(addr, conn)
+			}
 			return response, nil
 		}
 		conn.close()

@@ -57,12 +57,14 @@ func (p *Producer) runLane(box *outbox, addr string) {
 		if len(attempts) == 0 {
 			return
 		}
-		p.produce(box.topic, addr, attempts)
+		throttle := p.produce(box.topic, addr, attempts)
 		again := false
 		for _, a := range attempts {
 			again = p.conclude(box, a) || again
 		}
-		if again {
+		if throttle > 0 { // bounded, so that records still fail in time if Kafka goes meanwhile
+			sleep(p.life, min(throttle, p.options.Timeout))
+		} else if again {
 			sleep(p.life, retryDelay)
 		}
 		if again || stale {
@@ -108,8 +110,9 @@ func (p *Producer) lookAgain(box *outbox, addr string) {
 	}
 }
 
-// produce sends the batches in one request and notes each outcome.
-func (p *Producer) produce(topic, addr string, attempts []*attempt) {
+// produce sends the batches in one request and notes each outcome. It returns
+// the pause that a quota asks for.
+func (p *Producer) produce(topic, addr string, attempts []*attempt) (throttle time.Duration) {
 	ctx, cancel := context.WithTimeout(p.life, min(p.options.Timeout, attemptTimeout))
 	defer cancel()
 	var response *sarama.ProduceResponse
@@ -121,12 +124,14 @@ func (p *Producer) produce(topic, addr string, attempts []*attempt) {
 		switch {
 		case err == nil:
 			a.offset, a.err = produced(response, topic, a.queue.partition)
+			throttle = response.ThrottleTime
 		case p.life.Err() != nil:
 			a.err = ErrClosed
 		default:
 			a.err = err
 		}
 	}
+	return throttle
 }
 
 func produced(response *sarama.ProduceResponse, topic string, partition int32) (int64, error) {
