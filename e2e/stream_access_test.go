@@ -157,6 +157,14 @@ jwt: {issuer: shop, audience: tidemark, jwks-url: %q}`, shop, public, issuer.URL
 	}
 	console.Post(t, "/api/v1/tokens", `{"name":"x","role":"stream"}`, "Origin", shop, "Sec-Fetch-Site", "cross-site").Expect(201)
 
+	// A token's prefix must not make a public topic look empty.
+	broker.Produce(t, public, kafka.Put("EUR/USD", "1"))
+	_, customer := issueToken(t, console.Client, fmt.Sprintf(`"role":"stream","topics":[%q],"keyPrefix":"acme/"`, private))
+	_, narrowed := issueToken(t, console.Client, fmt.Sprintf(`"role":"stream","topics":[%q],"keyPrefix":"USD/"`, public))
+	console.As(customer).Stream(t, "topic="+public).Expect("reset", "put EUR/USD=1", "ready")
+	console.As(customer).Get(t, stream+public+"&topic="+private).Expect(400, "a stream of their own")
+	console.As(narrowed).Stream(t, "topic="+public).Expect("reset", "ready")
+
 	// While a JWT cannot be checked, an EventSource must be told to come back, not turned away for good.
 	unchecked, _ := jwt.New(jwt.SigningMethodES256).SigningString()
 	visitor.Get(t, stream+private+"&token="+unchecked+".AAAA").Expect(200, "event: end", `"retry":true`).Lacks("event: reset")

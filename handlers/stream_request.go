@@ -22,13 +22,17 @@ func StreamQuery(r *http.Request) (q feeds.Query, err error) {
 	if len(names) == 0 || len(names) > feeds.MaxTopics || names[0] == "" {
 		return q, problem.New(problem.Invalid, "name 1 to %d topics, each as topic=NAME", feeds.MaxTopics)
 	}
+	scope := caller.KeyPrefixOn(q.Cluster.Name, names[0])
 	for _, name := range names {
 		if err := caller.Check(auth.Stream, q.Cluster.Name, name); err != nil {
 			return q, err
 		}
 		q.Topics = append(q.Topics, feeds.Topic{Name: name, View: viewOf(r, name)})
 	}
-	if q.Keys, err = streamKeys(r, caller); err != nil {
+	if slices.ContainsFunc(names, func(name string) bool { return caller.KeyPrefixOn(q.Cluster.Name, name) != scope }) {
+		return q, problem.New(problem.Invalid, "the token's key prefix would also narrow the public topics of this stream: give those a stream of their own")
+	}
+	if q.Keys, err = streamKeys(r, scope); err != nil {
 		return q, err
 	}
 	maxValue, err := intValue(r, "maxValue", 0, 1, math.MaxInt32)
@@ -52,7 +56,7 @@ func StreamQuery(r *http.Request) (q feeds.Query, err error) {
 	return q, nil
 }
 
-func streamKeys(r *http.Request, caller *auth.Principal) (keys kafkacore.KeyRange, err error) {
+func streamKeys(r *http.Request, scope string) (keys kafkacore.KeyRange, err error) {
 	if keys.From, err = keyBound(r, "keyFrom"); err != nil {
 		return keys, err
 	}
@@ -60,7 +64,7 @@ func streamKeys(r *http.Request, caller *auth.Principal) (keys kafkacore.KeyRang
 	if last != nil {
 		keys.To = kafkacore.KeyAfter(last)
 	}
-	return keys.Intersect(kafkacore.KeyPrefix([]byte(r.FormValue("prefix")))).Intersect(kafkacore.KeyPrefix([]byte(caller.KeyPrefix))), err
+	return keys.Intersect(kafkacore.KeyPrefix([]byte(r.FormValue("prefix")))).Intersect(kafkacore.KeyPrefix([]byte(scope))), err
 }
 
 // keyBound reads a key that is given as text under name, or as bytes under nameBase64. It is nil if there is none.

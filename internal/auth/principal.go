@@ -81,6 +81,15 @@ func (p *Principal) Check(action Action, cluster, topic string) error {
 	return problem.New(problem.Forbidden, "%s has no role that may %s %s", p.Actor(), verbs[action], describe(cluster, topic))
 }
 
+// KeyPrefixOn returns the prefix that binds the caller in a topic. A public
+// topic that their token does not name is as open to them as to anybody.
+func (p *Principal) KeyPrefixOn(cluster, topic string) string {
+	if p.KeyPrefix == "" || !p.Grants[0].allows(Stream, cluster, topic) { // a token's one grant comes before the public ones
+		return ""
+	}
+	return p.KeyPrefix
+}
+
 // MaySee reports whether the caller may read an audit entry.
 func (p *Principal) MaySee(e audit.Entry) bool {
 	if e.Cluster == "" {

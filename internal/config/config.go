@@ -75,6 +75,8 @@ func (s *Server) Check() error {
 		return errors.New("tls-cert and tls-key go together")
 	case s.CacheMemory < 1<<20:
 		return fmt.Errorf("cache-memory is %s, and must be 1 MiB at least: give its unit, as in 512MiB", s.CacheMemory)
+	case s.MaxStreams < 1:
+		return errors.New("max-streams must be 1 or more")
 	case s.LogFormat != "text" && s.LogFormat != "json":
 		return fmt.Errorf("log-format must be text or json, not %q", s.LogFormat)
 	}
