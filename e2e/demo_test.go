@@ -24,6 +24,12 @@ func TestDemo(t *testing.T) {
 	b.Open(harness.Pages + "/topics/customers")
 	b.See("tbody", "73314510714175489")
 	b.Audit("demo-customers")
+	b.Open(harness.Pages + "/topics/gateway-log/log?q=timeout")
+	b.See("mark", "timeout")
+	b.Open(harness.Pages + "/topics/feature-flags/history?key=checkout.wallets")
+	b.See(".timeline a", "Switch off checkout.wallets")
+	b.Click(".tabs a", "Compare")
+	b.See("tr", "billing.legacy-invoices")
 
 	b.Click(".banner a", "example front-end")
 	b.See("#status", "live")

@@ -87,6 +87,10 @@ func TestThreeBrokers(t *testing.T) {
 			fmt.Sprintf(`"id":%d,"address":%q,"state":"lost"`, dead.ID, dead.Addr), `"kind":"under-replicated","topic":"orders"`)
 		awaitAnswer(t, console.Client, harness.API+"/groups", `"name":"billing","state":"Empty","lag":12,"members"`, `"lag":0,"partial":true`)
 		console.Get(t, harness.API+"/topics/orders/state").Expect(200, `"count":20`)
+		console.Get(t, harness.API+"/topics/orders/records").Expect(200, `"offset":0`)
+		console.Get(t, harness.API+"/topics/lone/records").Expect(503)
+		console.Get(t, harness.Pages+"/topics/lone/log").Expect(200, "cannot be reached")
+		console.Get(t, harness.Pages+"/topics/lone/log/search").Expect(200, `"done":true`)
 		everyPageAnswers(t, console, "orders", "lone")
 	})
 

@@ -109,6 +109,9 @@ func TestSchemasFromApicurio(t *testing.T) {
 		broker.Produce(t, c.topic, kafka.Put("a", c.stored), kafka.Put("junk", c.stored[:5]+"\xff"))
 		console.Get(t, path+"/state").Expect(200, c.shown, `"valueEncoding":"base64","error":"cannot be read with`)
 		console.Get(t, path+"/state?filter="+c.filter).Expect(200, `"count":1`, c.shown)
+		for _, read := range []string{"/records?filter=" + c.filter, "/history?key=a", "/diff?from=2000-01-01T00:00:00Z&filter=" + c.filter} {
+			console.Get(t, path+read).Expect(200, c.shown).Lacks("junk")
+		}
 		if snapshot := streamSnapshot(t, console.Client, "topic="+c.topic+"&filter="+c.filter); !strings.Contains(snapshot, c.shown) {
 			t.Errorf("the stream sends %s", snapshot)
 		}

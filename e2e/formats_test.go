@@ -53,13 +53,17 @@ func TestEncryptedTopic(t *testing.T) {
 		t.Errorf("Kafka holds %q, %v", got, err)
 	}
 	console.Post(t, path+"/changes?format=records", `a, {"pin":"clear-one"}`).Expect(201, `"unchanged":1`)
-	for _, read := range []string{path + "/state", path + "/key?key=a", change + "/diff", harness.Pages + "/topics/pins/key?key=a", harness.Pages + "/topics/pins/edit?key=a"} {
+	for _, read := range []string{path + "/state", path + "/key?key=a", change + "/diff",
+		path + "/records", path + "/history?key=a", path + "/diff?from=2000-01-01T00:00:00Z", harness.Pages + "/topics/pins/compare",
+		harness.Pages + "/topics/pins/log/search", harness.Pages + "/topics/pins/history/search?key=a", harness.Pages + "/topics/pins/record?partition=0&offset=0",
+		harness.Pages + "/topics/pins/record/download?partition=0&offset=0&part=decoded", harness.Pages + "/topics/pins/key?key=a", harness.Pages + "/topics/pins/edit?key=a"} {
 		console.Get(t, read).Expect(200, "clear-")
 		editor.Get(t, read).Expect(200).Lacks("clear-")
 	}
 	for _, search := range []string{"q=clear-one", "filter=value.pin=='clear-one'"} {
 		console.Get(t, path+"/state?"+search).Expect(200, `"count":1`)
 		editor.Get(t, path+"/state?"+search).Expect(200, `"count":0`)
+		editor.Get(t, path+"/records?"+search).Expect(200, `"records":[]`)
 		if !strings.Contains(streamSnapshot(t, console.Client, "topic=pins&"+search), "clear-one") || strings.Contains(streamSnapshot(t, editor, "topic=pins&"+search), "put") {
 			t.Errorf("a stream with %s does not follow the right to decrypt", search)
 		}

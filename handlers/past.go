@@ -16,8 +16,9 @@ import (
 
 // compare reads from, to, show, after, limit and the filters of the state.
 func compare(r *http.Request, patience time.Duration) (c *views.Compare, err error) {
-	c = &views.Compare{Form: r.URL.Query()}
-	if c.Selection, err = selectionOf(r); err != nil {
+	c = &views.Compare{}
+	c.Selection, err = selectionOf(r)
+	if c.Form = r.Form; err != nil {
 		return c, err
 	}
 	if c.From, err = timeValue(r, "from"); err != nil {
@@ -36,8 +37,7 @@ func compare(r *http.Request, patience time.Duration) (c *views.Compare, err err
 // ComparePage shows how a topic's state differs between two times.
 func (a *App) ComparePage(w http.ResponseWriter, r *http.Request) error {
 	if r.FormValue("from") == "" {
-		hourAgo := time.Now().Add(-time.Hour).UTC().Format(time.RFC3339)
-		return redirect(w, r, views.TopicURL(r.Context(), TopicOf(r), "/compare", "from", hourAgo), "")
+		r.Form.Set("from", time.Now().Add(-time.Hour).UTC().Format(time.RFC3339))
 	}
 	c, err := compare(r, pagePatience)
 	c.Err = err

@@ -4,11 +4,9 @@ import (
 	"context"
 	_ "embed"
 	"strings"
-	"time"
 
 	"github.com/tidemark-kafka/tidemark/internal/changes"
 	"github.com/tidemark-kafka/tidemark/internal/config"
-	"github.com/tidemark-kafka/tidemark/kafkacore"
 	"github.com/tidemark-kafka/tidemark/kafkacore/recordsfile"
 )
 
@@ -35,21 +33,13 @@ var shipping = sample{
 		return nil
 	},
 	seed: func(ctx context.Context, env *Env) error {
-		if err := env.topic(ctx, shippingTopic, 2, tablePolicy); err != nil {
-			return err
-		}
-		end, err := env.Cluster.Kafka.Offsets(ctx, shippingTopic, kafkacore.LogEnd)
-		if err != nil || !(kafkacore.Offsets{}).Covers(end) {
-			return err
-		}
-		c, err := env.Changes.PreviewFile(ctx, env.Cluster, changes.Request{Topic: shippingTopic},
-			strings.NewReader(shippingRates), recordsfile.Options{Name: "shipping-rates.txt"})
-		if err == nil {
-			_, err = env.Changes.Apply(ctx, env.Cluster, c.ID, changes.ApplyOptions{})
-		}
-		if err == nil {
-			_, err = env.Changes.Wait(ctx, env.Cluster, c.ID, time.Minute)
-		}
-		return err
+		return env.fill(ctx, shippingTopic, 2, tablePolicy, func() error {
+			c, err := env.Changes.PreviewFile(ctx, env.Cluster, changes.Request{Topic: shippingTopic},
+				strings.NewReader(shippingRates), recordsfile.Options{Name: "shipping-rates.txt"})
+			if err != nil {
+				return err
+			}
+			return env.apply(ctx, c)
+		})
 	},
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/tidemark-kafka/tidemark/internal/changes"
 	"github.com/tidemark-kafka/tidemark/internal/clusters"
 	"github.com/tidemark-kafka/tidemark/internal/config"
+	"github.com/tidemark-kafka/tidemark/internal/format"
 	"github.com/tidemark-kafka/tidemark/kafkacore"
 )
 
@@ -103,6 +104,12 @@ var (
 
 // topic creates a topic if it is missing, and writes the records if it is empty.
 func (e *Env) topic(ctx context.Context, name string, partitions int32, policy map[string]string, records ...kafkacore.Record) error {
+	return e.fill(ctx, name, partitions, policy, func() error { return e.write(ctx, name, records...) })
+}
+
+// fill creates a topic if it is missing, and calls write if it is empty. A
+// visitor may have given it a format that refuses the sample.
+func (e *Env) fill(ctx context.Context, name string, partitions int32, policy map[string]string, write func() error) error {
 	kafka := e.Cluster.Kafka
 	if err := kafka.EnsureTopic(ctx, kafkacore.TopicSpec{Name: name, Partitions: partitions, Configs: policy}); err != nil {
 		return err
@@ -111,7 +118,20 @@ func (e *Env) topic(ctx context.Context, name string, partitions int32, policy m
 	if err != nil || !(kafkacore.Offsets{}).Covers(end) {
 		return err
 	}
-	return e.write(ctx, name, records...)
+	if err = write(); err != nil && e.Cluster.Formats.Settings(name).Choice != (format.Choice{Key: format.Auto, Value: format.Auto}) {
+		slog.Warn("a sample does not fit its topic's format", "topic", name, "error", err)
+		return nil
+	}
+	return err
+}
+
+// apply writes a change that was just previewed.
+func (e *Env) apply(ctx context.Context, c *changes.Change) error {
+	_, err := e.Changes.Apply(ctx, e.Cluster, c.ID, changes.ApplyOptions{})
+	if err == nil {
+		_, err = e.Changes.Wait(ctx, e.Cluster, c.ID, time.Minute)
+	}
+	return err
 }
 
 func (e *Env) write(ctx context.Context, topic string, records ...kafkacore.Record) error {

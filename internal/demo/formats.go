@@ -46,16 +46,18 @@ var formats = sample{
 			{"payments", 60, payment}, {"parcels", 40, parcel}, {"warehouses", 8, warehouse},
 			{"stock-levels", 30, stockLevel}, {"bank-details", 12, bankDetails},
 		} {
-			view := env.Cluster.Formats.View(t.name, format.Options{Decrypt: true})
-			records := make([]kafkacore.Record, t.keys)
-			for n := range records {
-				key, value := t.sample(n)
-				var err error
-				if records[n], err = encoded(view, key, value); err != nil {
-					return err
+			err := env.fill(ctx, t.name, 2, tablePolicy, func() (err error) {
+				view := env.Cluster.Formats.View(t.name, format.Options{Decrypt: true})
+				records := make([]kafkacore.Record, t.keys)
+				for n := range records {
+					key, value := t.sample(n)
+					if records[n], err = encoded(view, key, value); err != nil {
+						return err
+					}
 				}
-			}
-			if err := env.topic(ctx, t.name, 2, tablePolicy, records...); err != nil {
+				return env.write(ctx, t.name, records...)
+			})
+			if err != nil {
 				return err
 			}
 		}

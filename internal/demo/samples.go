@@ -6,6 +6,7 @@ var samples = []sample{
 	flags,
 	shipping,
 	orders,
+	gateway,
 	formats,
 	shipments,
 	example,

@@ -44,29 +44,6 @@ var customers = sample{
 	},
 }
 
-// flags is a small, still table with a history and a deleted key.
-var flags = sample{
-	seed: func(ctx context.Context, env *Env) error {
-		flag := func(hoursAgo time.Duration, key string, rollout int, team, about string) kafkacore.Record {
-			r := record(key, fmt.Sprintf(`{"enabled":%t,"rollout":%d,"team":%q,"description":%q}`, rollout > 0, rollout, team, about))
-			r.Timestamp = time.Now().Add(-hoursAgo * time.Hour).UnixMilli()
-			return r
-		}
-		return env.topic(ctx, "feature-flags", 1, tablePolicy,
-			flag(96, "billing.legacy-invoices", 100, "billing", "Keep the old invoice layout"),
-			flag(72, "checkout.one-click", 5, "payments", "Skip the review step for saved cards"),
-			flag(70, "search.typo-tolerance", 100, "search", "Match queries that are one letter off"),
-			flag(50, "ui.dark-mode", 100, "web", "Follow the system's colour scheme"),
-			flag(48, "checkout.one-click", 25, "payments", "Skip the review step for saved cards"),
-			flag(30, "billing.usage-alerts", 50, "billing", "Warn at 80% of the plan's limit"),
-			flag(26, "search.vector-ranking", 0, "search", "Rank results by meaning"),
-			flag(8, "checkout.wallets", 10, "payments", "Offer phone wallets"),
-			flag(2, "checkout.one-click", 60, "payments", "Skip the review step for saved cards"),
-			record("billing.legacy-invoices", nil),
-		)
-	},
-}
-
 // orders is a log.
 var orders = sample{
 	seed: func(ctx context.Context, env *Env) error {
