@@ -299,3 +299,34 @@ func TestMembersShareAGrowingTopicAndRepeatNothing(t *testing.T) {
 		c.equal([]any{len(seen), len(slices.Compact(seen)), shares[0] > 0, shares[1] > 1000}, "[3000 3000 true true]")
 	})
 }
+
+func TestRebalanceWaitsForTheMessageInHand(t *testing.T) {
+	kafka.Each(t, func(t *testing.T, b *kafka.Broker) {
+		c := newTypedCase(t, b, 2)
+		options := kafkacore.ConsumerOptions{Group: c.topic, ManualCommit: true}
+		b.ProduceTo(t, c.topic, 0, kafka.Put("a", "0"))
+		b.ProduceTo(t, c.topic, 1, kafka.Put("b", "1"))
+		first := c.consumer(options)
+		var messages []numberMessage
+		var second *kafkacore.Consumer[string, int]
+		var joining sync.WaitGroup
+		for m, err := range first.Replay(c.ctx) {
+			if c.ok(err); len(messages) == 0 {
+				messages = append(messages, m)
+				continue
+			}
+			joining.Go(func() { second = c.consumer(options) })
+			kafka.Eventually(t, "the rebalance", func() bool {
+				group, err := c.cluster.Group(c.ctx, c.topic)
+				return err == nil && group.State == "PreparingRebalance"
+			})
+			messages = append(messages, m)
+			c.ok(first.Commit(c.ctx, messages...))
+			break
+		}
+		joining.Wait()
+		c.expectReplay(second, "[]")
+		kafka.Eventually(t, "the first to lose a partition", func() bool { return slices.Contains(first.Position().Offsets, -1) })
+		c.fails(first.Commit(c.ctx, messages...), kafkacore.PhaseCommit, kafkacore.ErrRejected)
+	})
+}

@@ -195,6 +195,17 @@ func TestBatchesOfPickedFields(t *testing.T) {
 	s.expect("dead letters", s.deadLetters(), "map[1,2:0 the value is not a JSON object, so it has no field to pick]")
 }
 
+func TestRoutesTakeJavaExpressions(t *testing.T) {
+	s := newScene(t, nil)
+	s.config.Routes = []forward.Route{{Topics: `\Qa.b\E-\d++`}, {Topics: `(?!test).*(?<=-in)`}}
+	s.start()
+	routed := map[string]bool{}
+	for _, topic := range []string{"a.b-12", "axb-12", "orders-in", "test-in"} {
+		routed[topic] = s.Routes(topic)
+	}
+	s.expect("routed", routed, "map[a.b-12:true axb-12:false orders-in:true test-in:false]")
+}
+
 func TestRoutes(t *testing.T) {
 	s := newScene(t, nil)
 	s.config.Routes = []forward.Route{{Topics: `^([^.]+).bar`, Path: "/bars"}, {Topics: "a.bar", Path: "exact?x=1"}, {Topics: "de.*|in", Path: ""}}

@@ -105,7 +105,7 @@ function connect() {
 
 pause.addEventListener("click", () => {
   paused = !paused;
-  pause.textContent = paused ? "Resume" : "Pause";
+  pause.textContent = paused ? "Resume updates" : "Pause updates";
   connect();
 });
 document.addEventListener("visibilitychange", connect);
