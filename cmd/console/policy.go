@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"io"
 	"os"
 
 	"github.com/alecthomas/kong"
@@ -31,21 +32,25 @@ func (c *policyShow) Run(ctx context.Context, parsed *kong.Context) error {
 }
 
 type policyApply struct {
-	Policies []byte   `arg:"" name:"file" type:"filecontent" help:"The policy file, or - for standard input."`
-	DryRun   bool     `help:"Print what would change, and change nothing."`
-	Confirm  []string `placeholder:"TOPIC" help:"The topics that may lose data."`
+	File    *os.File `arg:"" help:"The policy file, or - for standard input."`
+	DryRun  bool     `help:"Print what would change, and change nothing."`
+	Confirm []string `placeholder:"TOPIC" help:"The topics that may lose data."`
 	remote.Console
 	config.Connection
 }
 
 func (c *policyApply) Run(ctx context.Context, parsed *kong.Context) error {
-	rules, err := policies.Parse(c.Policies)
+	text, err := io.ReadAll(io.LimitReader(c.File, policies.MaxFile+1))
+	if err != nil {
+		return err
+	}
+	rules, err := policies.Parse(text)
 	if err != nil {
 		return err
 	}
 	var plans []policies.Plan
 	if c.Server != "" {
-		plans, err = policies.RunOn(ctx, c.Console, c.Which, c.DryRun, c.Confirm, c.Policies)
+		plans, err = policies.RunOn(ctx, c.Console, c.Which, c.DryRun, c.Confirm, text)
 	} else {
 		err = withManager(ctx, &c.Connection, parsed, func(ctx context.Context, m policies.Manager) (err error) {
 			plans, err = m.Run(ctx, c.DryRun, c.Confirm, rules...)
