@@ -105,6 +105,22 @@ func TestImportCSVColumns(t *testing.T) {
 	expectTopicState(t, broker, "shops", map[string]string{"BE1": `{"city":"Bern","zip":"3011"}`, "BS1": `{"city":"Basel","zip":"4051"}`})
 }
 
+func TestImportAppendsToAPlainLog(t *testing.T) {
+	broker := kafka.Shared(t)
+	topic := broker.Topic(t, 1)
+	b := harness.Serve(t, broker).Browser(t)
+	b.Open(harness.Pages + "/topics/" + topic + "/import")
+	b.Fill("#text", `{"key":"a","value":1}`+"\n"+`{"key":"a","value":1}`+"\n"+`{"key":null,"value":2}`)
+	b.Click("button", "Preview")
+	b.See(".notice", "There is no diff and no undo")
+	applyOnPage(b)
+	b.See("#undo button:disabled", "Undo")
+	b.Audit("change-append")
+	if log := broker.Read(t, topic); len(log) != 3 || log[2].Key != nil {
+		t.Errorf("the log holds %v", log)
+	}
+}
+
 func TestKeyEditPages(t *testing.T) {
 	broker := kafka.Fake(t)
 	broker.CreateTopic(t, "settings", 2, "cleanup.policy=compact")

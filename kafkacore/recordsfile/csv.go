@@ -41,7 +41,8 @@ func newTable(l *lines, head []byte, separator string, options *Options) (*table
 	if t.columns, err = readHeader(t.header, options.KeyColumn); err != nil {
 		return nil, err
 	}
-	if err := setTypes(t.columns, t.header, sample[at+1:], separator, options); err != nil {
+	fields := fieldTypes(options.Sample)
+	if err := setTypes(t.columns, t.header, sample[at+1:], separator, fields, options); err != nil {
 		return nil, err
 	}
 	for i, c := range t.columns {
@@ -51,7 +52,7 @@ func newTable(l *lines, head []byte, separator string, options *Options) (*table
 			t.index[c.Name] = i
 		}
 	}
-	t.stored, t.doubted = make([][]byte, len(t.columns)), t.doubt(sample[at+1:], options.KeyColumn)
+	t.stored, t.doubted = make([][]byte, len(t.columns)), t.doubt(sample[at+1:], options.KeyColumn, fields)
 	return t, nil
 }
 

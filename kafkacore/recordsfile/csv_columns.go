@@ -55,7 +55,7 @@ func readHeader(header row, keyColumn string) ([]column, error) {
 
 // setTypes gives each column its type: from the options, else from the topic's
 // values, else from the file's first rows.
-func setTypes(columns []column, header row, body []row, separator string, options *Options) error {
+func setTypes(columns []column, header row, body []row, separator string, stored map[string]ColumnType, options *Options) error {
 	for _, name := range slices.Sorted(maps.Keys(options.Types)) {
 		if !slices.ContainsFunc(columns, func(c column) bool { return c.Name == name }) {
 			return Errors{*lineError(header.line, "a type is given for %q, but no column has that name", name)}
@@ -72,7 +72,6 @@ func setTypes(columns []column, header row, body []row, separator string, option
 			}
 		}
 	}
-	stored := fieldTypes(options.Sample)
 	commas := false // the file comes from where decimals are written with a comma
 	for i := range columns {
 		if c := &columns[i]; !c.Key {

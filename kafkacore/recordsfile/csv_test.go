@@ -114,6 +114,7 @@ func TestWhatSpreadsheetsDoIsNotPublishedUnseen(t *testing.T) {
 		{name: "no sum", file: "key,n\na,1\nb,2\ntotal,7\n", options: csv, want: []string{`a→{"n":1}`, `b→{"n":2}`, `total→{"n":7}`}},
 		{name: "the topic's total", file: "key,id\nb,1\nc,2\ntotal,3\n", options: topic, want: []string{`b→{"id":1}`, `c→{"id":2}`, `total→{"id":3}`}},
 
+		{name: "another case", file: "key,ID\na,1\n", options: topic, refused: []string{"line 1", `"id"`, `types="ID:number"`}},
 		{name: "columns moved", file: "zip,name\n8000,a\n", options: topic, refused: []string{"line 1", `"name"`, "keyColumn"}},
 		{name: "columns picked", file: "zip,name\n8000,a\n", options: picked, want: []string{`8000→{"name":"a"}`}},
 

@@ -2,10 +2,12 @@ package recordsfile
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // This file knows what spreadsheets do to data, so that it is not published unseen.
@@ -97,13 +99,28 @@ func (t *table) doubtKeyColumn(body []row) error {
 	return nil
 }
 
+// doubtNames finds a header that was typed in another case, and so would rename a field.
+func (t *table) doubtNames(fields map[string]ColumnType) error {
+	for _, c := range t.columns {
+		if c.Key || c.given || fields[c.Name] != "" {
+			continue
+		}
+		for field := range fields {
+			if _, named := t.index[field]; !named && strings.EqualFold(field, c.Name) {
+				return lineError(t.header.line, "column %q would replace the topic's field %q; spell it so or, if it is meant, say so with types=%q", c.Name, field, c.Name+":"+string(c.Type))
+			}
+		}
+	}
+	return nil
+}
+
 // doubt returns a bad line if the first rows could be read, but are likely not meant that way.
-func (t *table) doubt(body []row, keyColumn string) error {
+func (t *table) doubt(body []row, keyColumn string, fields map[string]ColumnType) error {
 	body = slices.DeleteFunc(slices.Clone(body), func(r row) bool { return r.width() == 0 || len(r.cells) < len(t.columns) })
 	if keyColumn == "" && t.header.keyColumn("") < 0 {
 		if err := t.doubtKeyColumn(body); err != nil {
 			return err
 		}
 	}
-	return t.doubtTotal(body)
+	return cmp.Or(t.doubtNames(fields), t.doubtTotal(body))
 }
