@@ -99,12 +99,13 @@ func (b *broadcasts) join(r *http.Request, id string, render renderer) (leave fu
 }
 
 func (b *broadcasts) publish(ctx context.Context, id string, monitor *health.Monitor, render renderer) {
-	for snapshot, changed := monitor.Watch(); ; {
+	for _, changed := monitor.Watch(); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-changed:
 		}
+		var snapshot *health.Snapshot
 		snapshot, changed = monitor.Watch()
 		if data, err := render(ctx, snapshot); err == nil {
 			b.server.TryPublish(id, &sse.Event{Data: data})

@@ -116,21 +116,22 @@ func setChoice[T any](field *T, choices map[string]T) func(string) error {
 	}
 }
 
-func setNumber[T int32 | time.Duration](field *T) func(string) error {
+func setNumber(field *int32) func(string) error {
 	return func(value string) error {
 		n, err := strconv.ParseUint(value, 10, 31)
 		if err != nil {
 			return errors.New("use a whole number from 0 to 2147483647")
 		}
-		*field = T(n)
+		*field = int32(n)
 		return nil
 	}
 }
 
 func setMillis(field *time.Duration) func(string) error {
 	return func(value string) error {
-		err := setNumber(field)(value)
-		*field *= time.Millisecond
+		var millis int32
+		err := setNumber(&millis)(value)
+		*field = time.Duration(millis) * time.Millisecond
 		return err
 	}
 }

@@ -124,8 +124,8 @@ func TestReplicasShareOneTimeline(t *testing.T) {
 			open   int64
 			status kafkacore.Status
 		}
-		see := func(r *replica, second time.Duration, status kafkacore.Status, reason string) {
-			at := start.Add(second * time.Second)
+		see := func(r *replica, second int, status kafkacore.Status, reason string) {
+			at := start.Add(time.Duration(second) * time.Second)
 			var err error
 			if r.open, err = timeline.note(t.Context(), &Snapshot{Time: at, Since: at, Status: status, Reason: reason}, r.open, status != r.status); err != nil {
 				t.Fatal(err)

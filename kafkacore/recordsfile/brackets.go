@@ -20,9 +20,10 @@ func (b *brackets) scan(text []byte) (rest []byte) {
 	for i := 0; i < len(text); i++ {
 		c := text[i]
 		if b.quote != 0 {
-			if c == '\\' {
+			switch c {
+			case '\\':
 				i++
-			} else if c == b.quote {
+			case b.quote:
 				b.quote = 0
 			}
 			continue
