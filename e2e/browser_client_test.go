@@ -165,6 +165,12 @@ func TestBrowserClient(t *testing.T) {
 	broker.Produce(t, "ids", kafka.Put("AP8=", `{"id":73314510714175489,"rate":1.5}`), kafka.Put("\x00\xff", `"bytes"`))
 	b.Wait(`ids.state.size === 2 && ids.state.get("AP8=").value.id === 73314510714175489n && ids.state.get("AP8=").value.rate === 1.5`)
 
+	const tricky = `["a\"9007199254740993",9007199254740991,-9007199254740993,0.12345678901234567,1e21,{"9007199254740993":9007199254740993}]`
+	got := b.Eval(`JSON.stringify(tidemark.parseExact(` + harness.Quote(tricky) + `), (_, value) => typeof value === "bigint" ? value + "n" : value)`)
+	if want := `["a\"9007199254740993",9007199254740991,"-9007199254740993n",0.12345678901234566,1e+21,{"9007199254740993":"9007199254740993n"}]`; got != want {
+		t.Errorf("parseExact gives %s", got)
+	}
+
 	t.Log("log mode passes every record on, and keeps none")
 	b.Eval(`(window.seen = 0, window.log = tidemark.connect("` + stream + `?topic=b&from=earliest", {onChange: ({records}) => seen += records.length}), 0)`)
 	b.Wait(fmt.Sprintf(`log.status === "live" && seen === %d && log.state.size === 0`, len(broker.Read(t, "b"))))

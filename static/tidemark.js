@@ -63,9 +63,14 @@ export function connect(url, options = {}) {
  */
 export function parseExact(json) {
   if (!/\d{16}/.test(json)) return JSON.parse(json);
-  return JSON.parse(json, (_, value, /** @type {{source?: string}=} */ { source = "" } = {}) =>
-    typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value,
-  );
+  // Not every engine gives a reviver the source, so big integers pass through as text behind a mark that no data can foresee.
+  const mark = `${Math.random()}n`;
+  let inString = false;
+  const marked = json.replace(/\\.|"|-?\d[\d.eE+-]*/g, (text) => {
+    if (text === '"') inString = !inString;
+    return !inString && /^-?\d+$/.test(text) && !Number.isSafeInteger(+text) ? `"${mark}${text}"` : text;
+  });
+  return JSON.parse(marked, (_, value) => (typeof value === "string" && value.startsWith(mark) ? BigInt(value.slice(mark.length)) : value));
 }
 
 /**
