@@ -40,6 +40,9 @@ func TestDemo(t *testing.T) {
 	}
 	b.Audit("demo-example")
 
+	if second := harness.Run(t, "", "demo", "--data-dir", console.DataDir, "--listen", console.Addr); !strings.Contains(second.Stderr, "already running") {
+		t.Errorf("a second demo in the same folder: %+v", second)
+	}
 	console.Restart(t)
 	console.AwaitLog(t, `(?s)The demo is ready.*The demo is ready`)
 	console.Get(t, harness.API+"/topics/fx-rates/key?key=XAU/USD").Expect(200, "2650.5")
@@ -52,4 +55,13 @@ func TestDemoLeavesAConfiguredClusterAlone(t *testing.T) {
 	if output, err := command.CombinedOutput(); err == nil || !strings.Contains(string(output), "the demo writes sample data") {
 		t.Errorf("%v: %s", err, output)
 	}
+}
+
+func TestDemoStartsAgainAfterACrash(t *testing.T) {
+	console := harness.Start(t, nil, "demo")
+	console.AwaitLog(t, "The demo is ready")
+	console.Kill()
+	console.Restart(t)
+	console.AwaitLog(t, `(?s)The demo is ready.*The demo is ready`)
+	console.Get(t, harness.API+"/topics/customers/state").Expect(200, `"count":300`)
 }

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/tidemark-kafka/tidemark/e2e/harness"
 	"github.com/tidemark-kafka/tidemark/e2e/kafka"
 	"github.com/tidemark-kafka/tidemark/internal/store/storetest"
@@ -74,6 +76,36 @@ func TestTwoReplicasOnPostgreSQL(t *testing.T) {
 		}
 	})
 
+	t.Run("streams outlast the database, and the rest recovers", func(t *testing.T) {
+		_, secret := issueToken(t, a.Client, `"role":"viewer"`)
+		open := b.As(secret).Stream(t, "from=latest&topic="+topic)
+		open.Expect("ready")
+		config, err := pgx.ParseConfig(database)
+		storeStep(t, err)
+		name := config.Database
+		config.Database = "postgres"
+		server, err := pgx.ConnectConfig(t.Context(), config)
+		storeStep(t, err)
+		defer func() { _ = server.Close(t.Context()) }()
+		run := func(statement string) {
+			_, err := server.Exec(t.Context(), fmt.Sprintf(statement, name))
+			storeStep(t, err)
+		}
+
+		run("ALTER DATABASE %s ALLOW_CONNECTIONS false")
+		run("SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = '%s'")
+		b.Get(t, "/healthz").Expect(200)
+		b.Get(t, "/readyz").Expect(503)
+		b.As(secret).Get(t, harness.API+"/topics").Expect(503, "its database")
+		b.As(secret).Stream(t, "topic="+topic).Expect("end unavailable")
+		broker.Produce(t, topic, kafka.Put("meanwhile", "1"))
+		open.Expect("put meanwhile=1")
+
+		run("ALTER DATABASE %s ALLOW_CONNECTIONS true")
+		awaitAnswer(t, b.As(secret), harness.API+"/topics", topic)
+		awaitAnswer(t, b.Client, "/readyz", "ok")
+	})
+
 	a.Kill()
-	b.Get(t, "/api/v1/audit").Expect(200, "session.signin", "session.signout", "user.add", "user.revoke", "user.remove", "token.revoke")
+	awaitAnswer(t, b.Client, "/api/v1/audit", "session.signin", "session.signout", "user.add", "user.revoke", "user.remove", "token.revoke")
 }

@@ -1,19 +1,38 @@
 package demo
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"net"
 	"path/filepath"
 
+	"github.com/gofrs/flock"
 	"github.com/twmb/franz-go/pkg/kfake"
 )
 
 // cleanAbove is the size of the broker's folder from which it is cleaned at start.
 const cleanAbove = 32 << 20
 
+// Broker is the embedded broker.
+type Broker struct {
+	*kfake.Cluster
+	lock *flock.Flock
+}
+
+// Close stops the broker and frees its folder.
+func (b *Broker) Close() {
+	b.Cluster.Close()
+	_ = b.lock.Close() // the end of the process frees it too
+}
+
 // StartBroker runs the embedded broker on addr, with its data in dir.
-func StartBroker(addr, dir string) (*kfake.Cluster, error) {
+func StartBroker(addr, dir string) (*Broker, error) {
+	// A second broker would write over the logs of the first.
+	lock := flock.New(dir + ".lock")
+	if free, err := lock.TryLock(); !free {
+		return nil, cmp.Or(err, fmt.Errorf("a demo is already running in %s: stop it, or give this one its own --data-dir and --listen", filepath.Dir(dir)))
+	}
 	listener, err := net.Listen("tcp", addr)
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with --kafka-listen", err)
@@ -31,7 +50,7 @@ func StartBroker(addr, dir string) (*kfake.Cluster, error) {
 	if folderSize(dir) > cleanAbove {
 		broker.Compact()
 	}
-	return broker, nil
+	return &Broker{broker, lock}, nil
 }
 
 func folderSize(dir string) (size int64) {
