@@ -50,7 +50,6 @@ func TestLogPage(t *testing.T) {
 	logRows(b, 100, "ord-129", "ord-30")
 	b.Click("button", "Show new records")
 	logRows(b, 102, "no key", "ord-30")
-	b.Audit("log")
 	b.Click("a", "Older")
 	logRows(b, 30, "ord-29", "ord-0")
 	b.Gone("a", "Older")
@@ -63,6 +62,7 @@ func TestLogPage(t *testing.T) {
 	b.Audit("record")
 	b.Click("a", "Show in the log")
 	logRows(b, 2, "no key", "ord-7")
+	b.Audit("log")
 
 	b.Fill("[name=offset]", "120")
 	b.Fill("[name=partition]", "1")
@@ -87,6 +87,24 @@ func TestLogPage(t *testing.T) {
 	b.Fill("[name=filter]", "value.n = 1")
 	b.Click("button", "Search")
 	b.See("[role=alert]", "compare with ==")
+}
+
+func TestLiveLogDropsRowsOntoTheNextPage(t *testing.T) {
+	broker := kafka.Fake(t)
+	topic := broker.Topic(t, 1)
+	broker.Produce(t, topic, numberedOrders(0, 90)...)
+	b := harness.Serve(t, broker).Browser(t)
+	b.Open(harness.Pages + "/topics/" + topic + "/log")
+	b.See(".live", "Live")
+	for n := 90; n < 540; n += 90 {
+		b.Click("button", "Pause") // so that the records arrive together
+		broker.Produce(t, topic, numberedOrders(n, n+90)...)
+		b.Click("button", "Resume")
+		b.See("td.key", fmt.Sprint("ord-", n+89))
+	}
+	logRows(b, 450, "ord-539", "ord-90")
+	b.Click("a", "Older")
+	logRows(b, 90, "ord-89", "ord-0")
 }
 
 func TestLogSearchShowsMatchesEarlyAndStops(t *testing.T) {

@@ -172,6 +172,9 @@ func TestGroupPages(t *testing.T) {
 	page.Click("button", "Resume")
 	page.See(".stats", "13")
 	page.Audit("group")
+	page.Click("td a", "4")
+	page.See(".log-table tbody tr:first-child td:nth-child(3)", "4")
+	page.Open(harness.Pages + "/groups/" + url.PathEscape(group))
 
 	page.Click("button", "Reset offsets")
 	page.Click("label", "An offset")

@@ -10,6 +10,7 @@ import (
 	"github.com/tidemark-kafka/tidemark/internal/format"
 	"github.com/tidemark-kafka/tidemark/internal/logs"
 	"github.com/tidemark-kafka/tidemark/internal/problem"
+	"github.com/tidemark-kafka/tidemark/kafkacore"
 )
 
 // logQueryOf reads from, since, until, partition, offset, q, filter, after and limit.
@@ -72,6 +73,15 @@ func historyQueryOf(r *http.Request) (q logs.Query, err error) {
 	return q, err
 }
 
+func readLog(r *http.Request, q logs.Query) (*logs.Search, []kafkacore.Record, error) {
+	search, err := logs.Open(r.Context(), ClusterOf(r).Kafka, q)
+	if err != nil {
+		return nil, nil, err
+	}
+	records, err := search.Page(r.Context())
+	return search, records, err
+}
+
 // Records answers with a page of a topic's log.
 func (a *App) Records(w http.ResponseWriter, r *http.Request) error {
 	view := viewOf(r, TopicOf(r))
@@ -79,11 +89,7 @@ func (a *App) Records(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	search, err := logs.Open(r.Context(), ClusterOf(r).Kafka, q)
-	if err != nil {
-		return err
-	}
-	records, err := search.Page(r.Context())
+	search, records, err := readLog(r, q)
 	if err != nil {
 		return err
 	}
@@ -97,11 +103,7 @@ func (a *App) History(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	search, err := logs.Open(r.Context(), ClusterOf(r).Kafka, q)
-	if err != nil {
-		return err
-	}
-	records, err := search.Page(r.Context())
+	search, records, err := readLog(r, q)
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ type logEvent struct {
 	Total   int64  `json:"total"`
 	Done    bool   `json:"done,omitempty"`
 	Inexact bool   `json:"inexact,omitempty"`
+	Missing string `json:"missing,omitempty"`
 
 	Cursor  string `json:"cursor,omitempty"`
 	Skipped bool   `json:"skipped,omitempty"`
@@ -74,5 +75,5 @@ func (e *logEvents) send(event logEvent, content templ.Component) {
 }
 
 func (e *logEvents) progress(s *logs.Search, done bool, content templ.Component) {
-	e.send(logEvent{Older: s.Next(), Read: s.Read(), Total: s.Total, Done: done, Inexact: !s.Exact}, content)
+	e.send(logEvent{Older: s.Next(), Read: s.Read(), Total: s.Total, Done: done, Inexact: !s.Exact, Missing: views.MissingPartitions(s.Missing)}, content)
 }

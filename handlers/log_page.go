@@ -59,7 +59,7 @@ func (a *App) LogTail(w http.ResponseWriter, r *http.Request) error {
 			return problem.New(problem.Invalid, "only the newest records can be followed")
 		}
 		return logs.Tail(events.ctx, ClusterOf(r).Kafka, l.Query, r.FormValue("cursor"), func(news logs.News) {
-			event := logEvent{Older: news.Older, Cursor: news.Cursor, Skipped: news.Skipped}
+			event := logEvent{Older: news.Older, Cursor: news.Cursor, Skipped: news.Skipped, Missing: views.MissingPartitions(news.Missing)}
 			if news.Stalled != nil {
 				event.Stalled = news.Stalled.Error()
 			}

@@ -84,12 +84,13 @@ func excerptOf(text string, finder *regexp.Regexp) excerpt {
 	return excerpt{before, cut([]byte(text[at[0]:at[1]]), cellLength), cut([]byte(text[at[1]:]), cellLength)}
 }
 
-func partitionList(ids []int) string {
+// MissingPartitions says which partitions a search has left out, if any.
+func MissingPartitions(ids []int) string {
 	names := make([]string, len(ids))
 	for i, id := range ids {
 		names[i] = strconv.Itoa(id)
 	}
-	return "partition" + when(len(ids) > 1, "s") + " " + strings.Join(names, ", ")
+	return when(len(ids) > 0, "Records may be missing here: partition"+when(len(ids) > 1, "s")+" "+strings.Join(names, ", ")+" cannot be reached.")
 }
 
 // localValue is a time as an input of the type datetime-local holds it, in UTC.

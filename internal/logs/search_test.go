@@ -8,10 +8,12 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/tidemark-kafka/tidemark/e2e/kafka"
 	"github.com/tidemark-kafka/tidemark/internal/filter"
@@ -223,5 +225,59 @@ func TestMatchesComeBeforeTheEndAndCancelStops(t *testing.T) {
 	})
 	if !errors.Is(err, context.Canceled) || search.Read() >= search.Total || search.Next() == "" {
 		t.Errorf("read %d of %d: %v", search.Read(), search.Total, err)
+	}
+}
+
+func TestAWholeSearchTakesFewFetches(t *testing.T) {
+	t.Parallel()
+	b := kafka.Fake(t)
+	topic := b.Topic(t, 1)
+	records := make([]*kgo.Record, 100_000)
+	for i := range records {
+		records[i] = kafka.Put("k", "hay")
+	}
+	b.Produce(t, topic, records...)
+	var fetches atomic.Int64
+	b.Fake.ControlKey(int16(kmsg.Fetch), func(kmsg.Request) (kmsg.Response, error, bool) {
+		fetches.Add(1)
+		return nil, nil, false
+	})
+	for _, oldestFirst := range []bool{true, false} {
+		fetches.Store(0)
+		got, _ := readAll(t, connect(t, b), logs.Query{Topic: topic, OldestFirst: oldestFirst, Filter: holding(t, "needle"), Limit: 100})
+		if t.Log(fetches.Load(), "fetches"); len(got) > 0 || fetches.Load() > 12 {
+			t.Errorf("oldest first %t: found %v", oldestFirst, got)
+		}
+	}
+}
+
+func TestTailEndsWhenItsTopicIsReplaced(t *testing.T) {
+	t.Parallel()
+	b := kafka.Fake(t)
+	topic := b.Topic(t, 1)
+	b.Produce(t, topic, kafka.Put("before", "1"))
+	var seen []string
+	steps := []func(){
+		func() { b.Produce(t, topic, kafka.Put("after", "1")) },
+		func() {
+			_, err := b.Admin(t).CreatePartitions(t.Context(), 1, topic)
+			check(t, err)
+			b.ProduceTo(t, topic, 1, kafka.Put("in a new partition", "1"))
+		},
+		func() {
+			_, err := b.Admin(t).DeleteTopic(t.Context(), topic)
+			check(t, err)
+			b.CreateTopic(t, topic, 1)
+		},
+	}
+	err := logs.Tail(t.Context(), connect(t, b), logs.Query{Topic: topic, Limit: 10}, "", func(news logs.News) {
+		for _, r := range news.Records {
+			seen = append(seen, string(r.Key))
+		}
+		steps[0]()
+		steps = steps[1:]
+	})
+	if !slices.Equal(seen, []string{"after", "in a new partition"}) || !strings.Contains(err.Error(), "created again") {
+		t.Errorf("saw %q, then %v", seen, err)
 	}
 }

@@ -17,6 +17,7 @@ type News struct {
 	Skipped bool
 	Older   string // the After of the page below Records
 	Cursor  string // where to take the tail up again
+	Missing []int  // as in Search; their records follow once they are back
 	Stalled error  // why the log could not be read this time
 }
 
@@ -60,6 +61,7 @@ func look(ctx context.Context, kafka *kafkacore.Cluster, q Query, cursor string)
 			p.notBefore(p.unread.To)
 		}
 	}
+	news.Missing = s.Missing
 	news.Records, err = s.Page(ctx)
 	news.Skipped, news.Older, news.Cursor = s.Next() != "", s.Cursor(), s.cursor(ends)
 	return news, err

@@ -3,7 +3,7 @@ import { inUse } from "./console.js";
 
 /**
  * As logEvent in handlers/log_events.go.
- * @typedef {{html?: string, older: string, read: number, total: number, done?: boolean, inexact?: boolean,
+ * @typedef {{html?: string, older: string, read: number, total: number, done?: boolean, inexact?: boolean, missing?: string,
  *   cursor?: string, skipped?: boolean, stalled?: string, error?: string}} Message
  */
 
@@ -16,6 +16,7 @@ const results = part("results");
 const list = results.querySelector("table") ?? results;
 const next = /** @type {HTMLAnchorElement} */ (root.querySelector("[rel=next]"));
 const count = () => list.querySelectorAll("[data-item]").length;
+const reading = () => inUse(results) || results.getBoundingClientRect().top < 0;
 
 /** @type {EventSource | undefined} */
 let source;
@@ -70,7 +71,7 @@ function showCount() {
 }
 
 /** @param {Message} message */
-function onFound({ html = "", older, read, total, done, inexact, error }) {
+function onFound({ html = "", older, read, total, done, inexact, missing, error }) {
   if (error) return void (showError(error), endSearch(false));
   for (const item of parse(html)) {
     document.getElementById(item.id)?.remove(); // a version comes again with its diff
@@ -82,6 +83,7 @@ function onFound({ html = "", older, read, total, done, inexact, error }) {
   showCount();
   Object.assign(root.querySelector("progress") ?? {}, { max: total || 1, value: read });
   Object.assign(part("inexact") ?? {}, { hidden: !inexact });
+  if (missing) Object.assign(part("missing"), { textContent: missing, hidden: false });
   const searching = root.dataset.noun !== "record|records";
   if (searching) part("read").textContent = `${read.toLocaleString("en")} of ${total.toLocaleString("en")} offsets read`;
   if (done) endSearch(true);
@@ -109,14 +111,16 @@ function showState(text, tone, title = "") {
 }
 
 /** @param {Message} message */
-function onNews({ html = "", older, cursor: now = cursor, skipped, stalled, error }) {
+function onNews({ html = "", older, cursor: now = cursor, skipped, stalled, missing, error }) {
   if (error) {
     tailFrom = Infinity;
     return void (hangUp(), showError(error), showState("Not live", "danger"));
   }
-  showState(stalled ? "Kafka is down" : "Live", stalled ? "warn" : "ok", stalled);
+  if (stalled) showState("Kafka is down", "warn", stalled);
+  else if (missing) showState("Partitions are missing", "warn", missing);
+  else showState("Live", "ok");
   const [rows] = parse(html);
-  if (rows && inUse(results)) {
+  if (rows && reading()) {
     held = true; // the cursor stays, so these come again
     return tend();
   }
@@ -125,7 +129,7 @@ function onNews({ html = "", older, cursor: now = cursor, skipped, stalled, erro
   rows.setAttribute("data-older", older);
   list.firstElementChild?.after(rows);
   for (const row of rows.children) row.classList.add("flash");
-  part("read").textContent = skipped ? "Only the newest are shown: more arrive than fit on a page" : "";
+  part("read").textContent = skipped ? "More arrived than fit on a page; the rest are on the older pages" : "";
   trim(skipped ? 0 : MOST_ROWS);
   showCount();
 }
@@ -144,7 +148,7 @@ function trim(most) {
 /** Keeps the tail open for as long as it is wanted. */
 function tend() {
   if (tailFrom === Infinity) return;
-  held &&= inUse(results);
+  held &&= reading();
   part("show-news").hidden = !held;
   if (paused) showState("Paused", "neutral");
   if (paused || held || document.hidden) return hangUp();
