@@ -103,6 +103,18 @@ func TestImportCSVColumns(t *testing.T) {
 	b.Click("a", "Continue")
 	applyOnPage(b)
 	expectTopicState(t, broker, "shops", map[string]string{"BE1": `{"city":"Bern","zip":"3011"}`, "BS1": `{"city":"Basel","zip":"4051"}`})
+
+	b.Open(harness.Pages + "/topics/shops/import")
+	b.Fill("[name=format]", "csv")
+	b.Fill("#text", "city;code;sales\nBern;BE1;1,234\n")
+	b.Click("button", "Preview")
+	b.See("#result", "holds keys of the topic")
+	b.Click("#key-code", "")
+	b.Gone("#result", "holds keys of the topic")
+	b.See("#result", "is ambiguous")
+	b.Audit("import-doubts")
+	b.Fill("#type-sales", "number")
+	b.See("ins", "1234")
 }
 
 func TestImportAppendsToAPlainLog(t *testing.T) {

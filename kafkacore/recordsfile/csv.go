@@ -125,7 +125,7 @@ func (t *table) object(key []byte, r row) (value []byte, err error) {
 			continue
 		case c.Name == "":
 			return nil, lineError(r.line, "column %d holds %.40q but has no name in the header", i+1, cell)
-		case field != nil && !kept && !c.given && lostDigits(cell, t.cell):
+		case field != nil && !kept && !c.Given && lostDigits(cell, t.cell):
 			return nil, lineError(r.line, "%.40q in column %q is the topic's %.40q without the digits that a spreadsheet drops; open the column as text there or, if it is meant, say so with types=%q",
 				cell, c.Name, t.cell, c.Name+":"+string(c.Type))
 		}
@@ -138,7 +138,7 @@ func (t *table) object(key []byte, r row) (value []byte, err error) {
 		if value = append(rawjson.AppendString(value, []byte(c.Name)), ':'); kept {
 			value = append(value, field...)
 		} else if value, err = c.appendField(value, cell); err != nil {
-			return nil, lineError(r.line, "%.40q in column %q %v; correct it, or set another type, as with types=%q", cell, c.Name, err, c.Name+":text")
+			return nil, lineError(r.line, "%.40q in column %q %v; correct it, or choose the column's type, as with types=%q", cell, c.Name, err, c.Name+":text")
 		}
 	}
 	if t.value = append(value, '}'); untouched {

@@ -18,13 +18,14 @@ type Column struct {
 	Name string     `json:"name"`
 	Type ColumnType `json:"type"`
 	Key  bool       `json:"key,omitempty"`
+	// Given is set if the options name the type, which settles what its cells leave in doubt.
+	Given bool `json:"-"`
 }
 
 // column adds what reading needs. One without a name must stay empty.
 type column struct {
 	Column
-	given   bool // the options name its type
-	retyped bool // they overrule the topic, so no field is kept as it is
+	retyped bool // the options overrule the topic, so no field is kept as it is
 	grouped bool // 1,234 or 1.234, whichever lacks the type's decimal mark, is known to be whole
 }
 
@@ -85,9 +86,9 @@ func setTypes(columns []column, header row, body []row, separator string, stored
 			c.Type = DecimalComma
 		}
 		if given := options.Types[c.Name]; given != "" && !c.Key {
-			c.Type, c.given, c.retyped = given, true, given != c.Type
+			c.Type, c.Given, c.retyped = given, true, given != c.Type
 		}
-		c.grouped = c.given || c.Type == Number && kinds[i].commaGroups > 0 || c.Type == DecimalComma && kinds[i].pointGroups > 0
+		c.grouped = c.Given || c.Type == Number && kinds[i].commaGroups > 0 || c.Type == DecimalComma && kinds[i].pointGroups > 0
 	}
 	return nil
 }

@@ -102,7 +102,7 @@ func (t *table) doubtKeyColumn(body []row) error {
 // doubtNames finds a header that was typed in another case, and so would rename a field.
 func (t *table) doubtNames(fields map[string]ColumnType) error {
 	for _, c := range t.columns {
-		if c.Key || c.given || fields[c.Name] != "" {
+		if c.Key || c.Given || fields[c.Name] != "" {
 			continue
 		}
 		for field := range fields {
