@@ -116,6 +116,11 @@ clusters:
 	b.See("main", "Waiting for Kafka")
 	kafka.Fake(t, kfake.Ports(int(netip.MustParseAddrPort(lateAddr).Port())), kfake.SeedTopics(1, "orders"))
 	b.See("tbody", "orders")
+
+	b.Click("a", "Tokens") // a page of no cluster keeps the one that was chosen
+	b.See("h1", "Tokens")
+	b.Click("nav a", "Topics")
+	b.See("tbody", "orders")
 }
 
 func TestEachClusterHasItsOwnSecurityAndRegistry(t *testing.T) {

@@ -48,6 +48,9 @@ type clusterKey struct{}
 // refusal, if there is one, in its place.
 func (a *App) Serve(w http.ResponseWriter, r *http.Request, handle Func, refusal error) {
 	frame := &views.Frame{Base: a.Config.BasePath, Origin: a.origin(r), Path: r.URL.Path, Demo: a.Demo, Example: a.Config.ExampleURL, Clusters: a.Clusters}
+	if visited, err := r.Cookie(clusterCookie); err == nil {
+		frame.Visited = visited.Value
+	}
 	ctx, err := views.WithFrame(r.Context(), frame), refusal
 	if name := Param(r, "cluster"); name != "" && err == nil {
 		frame.Cluster, err = a.Clusters.Get(name)

@@ -5,13 +5,17 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/a-h/templ"
 
 	"github.com/tidemark-kafka/tidemark/views"
 )
 
-const noticeCookie = "tidemark_notice"
+const (
+	noticeCookie  = "tidemark_notice"
+	clusterCookie = "tidemark_cluster"
+)
 
 func writeJSON(w http.ResponseWriter, status int, value any) error {
 	return writeAs(w, "application/json", status, value)
@@ -36,7 +40,11 @@ func render(w http.ResponseWriter, r *http.Request, view templ.Component) error 
 func renderStatus(w http.ResponseWriter, r *http.Request, status int, view templ.Component) error {
 	if cookie, err := r.Cookie(noticeCookie); err == nil && !fromHTMX(r) {
 		views.FrameOf(r.Context()).Notice, _ = url.QueryUnescape(cookie.Value)
-		setNotice(w, r, "", -1)
+		setCookie(w, r, noticeCookie, "", -1)
+	}
+	// So that a visit to the users or the audit log does not lead from staging into production.
+	if frame := views.FrameOf(r.Context()); frame.Cluster != nil && len(frame.Clusters) > 1 && !fromHTMX(r) && strings.Contains(r.Header.Get("Accept"), "text/html") {
+		setCookie(w, r, clusterCookie, frame.Cluster.Name, 0)
 	}
 	var body bytes.Buffer
 	if err := view.Render(r.Context(), &body); err != nil {
@@ -56,7 +64,7 @@ func send(w http.ResponseWriter, contentType string, status int, body []byte) {
 // page shows the notice, if there is one.
 func redirect(w http.ResponseWriter, r *http.Request, to, notice string) error {
 	if notice != "" {
-		setNotice(w, r, notice, 30)
+		setCookie(w, r, noticeCookie, notice, 30)
 	}
 	if fromHTMX(r) {
 		w.Header().Set("HX-Redirect", to)
@@ -67,9 +75,9 @@ func redirect(w http.ResponseWriter, r *http.Request, to, notice string) error {
 	return nil
 }
 
-func setNotice(w http.ResponseWriter, r *http.Request, text string, seconds int) {
+func setCookie(w http.ResponseWriter, r *http.Request, name, text string, seconds int) {
 	http.SetCookie(w, &http.Cookie{
-		Name: noticeCookie, Value: url.QueryEscape(text), Path: views.URL(r.Context(), "/"), MaxAge: seconds,
+		Name: name, Value: url.QueryEscape(text), Path: views.URL(r.Context(), "/"), MaxAge: seconds,
 		HttpOnly: true, Secure: r.URL.Scheme == "https", SameSite: http.SameSiteLaxMode,
 	})
 }

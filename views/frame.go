@@ -4,6 +4,7 @@ package views
 import (
 	"context"
 	"net/url"
+	"slices"
 
 	"github.com/tidemark-kafka/tidemark/internal/auth"
 	"github.com/tidemark-kafka/tidemark/internal/clusters"
@@ -20,6 +21,7 @@ type Frame struct {
 	Notice   string // from the action that led here
 	Clusters clusters.Set
 	Cluster  *clusters.Cluster // the one in the path, if any
+	Visited  string            // the name of the cluster whose page the browser showed last
 }
 
 type frameKey struct{}
@@ -32,13 +34,15 @@ func WithFrame(ctx context.Context, frame *Frame) context.Context {
 // FrameOf returns the request's frame.
 func FrameOf(ctx context.Context) *Frame { return ctx.Value(frameKey{}).(*Frame) }
 
-// Cluster returns the cluster in the path, else the first that the caller may read, else nil.
+// Cluster returns the cluster in the path. Elsewhere it is the one last visited,
+// else the first that the caller may read, else nil.
 func Cluster(ctx context.Context) *clusters.Cluster {
 	if c := FrameOf(ctx).Cluster; c != nil {
 		return c
 	}
 	if readable := readableClusters(ctx); len(readable) > 0 {
-		return readable[0]
+		visited := slices.IndexFunc(readable, func(c *clusters.Cluster) bool { return c.Name == FrameOf(ctx).Visited })
+		return readable[max(visited, 0)]
 	}
 	return nil
 }
