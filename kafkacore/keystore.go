@@ -84,13 +84,23 @@ func (s *keyStore) addPEM(data []byte, password string, withKeys bool) error {
 		case password == "":
 			err = errors.New("ssl.key.password is not set")
 		default:
-			err = s.addKey(pkcs8.ParsePKCS8PrivateKey(der, []byte(password)))
+			err = s.addKey(unlockKey(der, password))
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", strings.ToLower(label), err)
 		}
 	}
 	return nil
+}
+
+// unlockKey recovers because pkcs8 hands its cipher lengths that it has not checked.
+func unlockKey(der []byte, password string) (key crypto.PrivateKey, err error) {
+	defer func() {
+		if recover() != nil {
+			err = errors.New("it is damaged")
+		}
+	}()
+	return pkcs8.ParsePKCS8PrivateKey(der, []byte(password))
 }
 
 func (s *keyStore) addPKCS12(data []byte, password string) error {

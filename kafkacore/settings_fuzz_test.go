@@ -6,6 +6,7 @@ import (
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/x509"
+	"encoding/asn1"
 	"encoding/pem"
 	"errors"
 	"os"
@@ -64,6 +65,13 @@ func FuzzKeyStore(f *testing.F) {
 	plain := seed(x509.MarshalPKCS8PrivateKey(key))
 	locked := seed(pkcs8.MarshalPrivateKey(key, []byte(password), &pkcs8.Opts{Cipher: pkcs8.AES128CBC, KDFOpts: pkcs8.PBKDF2Opts{SaltSize: 8, IterationCount: 1, HMACHash: crypto.SHA256}}))
 	f.Add(append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), pem.EncodeToMemory(&pem.Block{Type: "ENCRYPTED PRIVATE KEY", Bytes: locked})...))
+	var cut struct { // to a length that the cipher does not take
+		Algorithm asn1.RawValue
+		Key       []byte
+	}
+	_, _ = asn1.Unmarshal(locked, &cut)
+	cut.Key = cut.Key[1:]
+	seed(asn1.Marshal(cut))
 	seed(pkcs12.Modern.WithIterations(1).Encode(key, &x509.Certificate{Raw: der}, nil, password))
 	var jks bytes.Buffer
 	store := keystore.New()
@@ -72,6 +80,8 @@ func FuzzKeyStore(f *testing.F) {
 	seed(jks.Bytes(), err)
 
 	f.Fuzz(func(t *testing.T, data []byte) {
+		// Hardly a mutation gets through base64, so the bytes are also tried as a block's content.
+		_ = new(keyStore).add(pem.EncodeToMemory(&pem.Block{Type: "ENCRYPTED PRIVATE KEY", Bytes: data}), "", password, true)
 		for _, storePassword := range []string{password, ""} {
 			var s keyStore
 			if s.add(data, storePassword, password, true) != nil {
