@@ -74,9 +74,8 @@ func call[Q, R any](ctx context.Context, c *Cluster, addr string, send func(*sar
 			response, err = send(conn.broker, request)
 		}
 		if keep() && err == nil {
-			if produced, ok := any(response).(*sarama.ProduceResponse); ok && produced.ThrottleTime > 0 {
-				// The broker mutes the connection for so long, which must not hold up other requests.
-				time.AfterFunc(produced.ThrottleTime, func() { c.putIdle(addr, conn) })
+			if muted := throttleOf(response); muted > 0 { // which must not hold up other requests
+				time.AfterFunc(muted, func() { c.putIdle(addr, conn) })
 			} else {
 				c.putIdle(addr, conn)
 			}
@@ -97,6 +96,17 @@ func call[Q, R any](ctx context.Context, c *Cluster, addr string, send func(*sar
 		return response, ErrClosed
 	}
 	return response, classify(fmt.Errorf("broker %s: %w", addr, ctx.Err()))
+}
+
+// throttleOf returns how long a broker mutes the connection after a response, for a quota on bytes.
+func throttleOf(response any) time.Duration {
+	switch r := response.(type) {
+	case *sarama.ProduceResponse:
+		return r.ThrottleTime
+	case *sarama.FetchResponse:
+		return r.ThrottleTime
+	}
+	return 0
 }
 
 func hungUp(err error) bool {

@@ -1,6 +1,7 @@
 package kafkacore
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -59,6 +60,15 @@ func newFetchRequest(wait time.Duration) *sarama.FetchRequest {
 		Version: fetchVersion, MaxWaitTime: int32(wait.Milliseconds()), MinBytes: 1, MaxBytes: fetchBytes,
 		Isolation: sarama.ReadCommitted, SessionEpoch: -1,
 	}
+}
+
+// fetch also waits out a quota, which the next fetch would evade on another connection.
+func (c *Cluster) fetch(ctx context.Context, addr string, request *sarama.FetchRequest) (*sarama.FetchResponse, error) {
+	response, err := call(ctx, c, addr, (*sarama.Broker).Fetch, request)
+	if err == nil && response.ThrottleTime > 0 {
+		sleep(ctx, response.ThrottleTime)
+	}
+	return response, err
 }
 
 // advance moves the cursor over what a response brought for its partition.

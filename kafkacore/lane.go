@@ -94,7 +94,7 @@ func (l *lane) fetch(ctx context.Context, cursors []*cursor) (moved bool, err er
 		request.AddBlock(l.topic, c.ID, c.fetchOffset(), partitionFetchBytes, c.epoch)
 	}
 	asked := time.Now()
-	response, err := call(ctx, l.cluster, l.addr, (*sarama.Broker).Fetch, request)
+	response, err := l.cluster.fetch(ctx, l.addr, request)
 	if damage, ok := errors.AsType[sarama.PacketDecodingError](err); ok {
 		return false, l.undecodable(cursors[0], damage.Info)
 	}
@@ -105,7 +105,7 @@ func (l *lane) fetch(ctx context.Context, cursors []*cursor) (moved bool, err er
 		return false, err
 	}
 	if response.ThrottleTime > 0 && len(response.Blocks) == 0 {
-		return true, nil // sarama waits out the quota before its next request
+		return true, nil // a quota, and no reason to fetch singly
 	}
 	stretches, err := l.advance(cursors, response, asked)
 	moved = slices.ContainsFunc(stretches, func(s stretch) bool { return s.next > s.from })

@@ -156,3 +156,19 @@ func TestOldMessageFormats(t *testing.T) {
 	}
 	c.holds(map[string]string{"b": "v", "c": "v", "d": "v", "e": "v", "f": "v", "g": "v", "h": "v", "i": "v"})
 }
+
+func TestAFetchQuotaSkipsNothing(t *testing.T) {
+	t.Parallel()
+	c := newTableCase(t, kafka.Fake(t), 1)
+	var throttled atomic.Int32
+	c.broker.Fake.ControlKey(kmsg.Fetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		c.broker.Fake.KeepControl()
+		response := request.ResponseKind().(*kmsg.FetchResponse)
+		response.ThrottleMillis = 20
+		return response, nil, throttled.Add(1) <= 10
+	})
+	c.broker.Produce(t, c.topic, kafka.Put("a", "1"))
+	kafka.Eventually(t, "the quota to apply", func() bool { return throttled.Load() > 1 })
+	c.broker.Produce(t, c.topic, kafka.Put("b", "2"))
+	c.holds(map[string]string{"a": "1", "b": "2"})
+}

@@ -76,7 +76,7 @@ func (c *Cluster) poll(addr string, t *tail) {
 		t.interrupt = interrupt
 		c.tails.mu.Unlock()
 		asked := time.Now()
-		response, err := call(ctx, c, addr, (*sarama.Broker).Fetch, request)
+		response, err := c.fetch(ctx, addr, request)
 		interrupted := err != nil && ctx.Err() == context.Canceled
 		interrupt()
 		c.tails.mu.Lock()
