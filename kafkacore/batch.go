@@ -63,8 +63,10 @@ func (u *unpacker) unpack(s *stretch, yield func(Batch) bool) bool {
 		if !visible {
 			return nil
 		}
-		u.records = append(u.records, Record{Topic: u.topic, Partition: s.ID, Offset: offset})
-		return &u.records[len(u.records)-1]
+		u.records = append(u.records, Record{})
+		r := &u.records[len(u.records)-1] // filled in place, which is much faster than a copy
+		r.Topic, r.Partition, r.Offset = u.topic, s.ID, offset
+		return r
 	}
 	flush := func(next int64) bool {
 		batch.Records, batch.Next = u.records, next

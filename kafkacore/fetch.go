@@ -12,7 +12,7 @@ import (
 
 const (
 	partitionFetchBytes = 1 << 20
-	fetchBytes          = 4 << 20 // Kafka sends the first batch whole, however large
+	fetchBytes          = 1 << 20 // Kafka sends the first batch whole, however large
 	fetchVersion        = 12      // the last that names topics
 	unknown             = -1
 	endless             = math.MaxInt64

@@ -27,6 +27,15 @@ func (x *keyIndex) home(hash uint64) int { return int(hash * uint64(len(x.slots)
 func (x *keyIndex) after(slot int) int   { return (slot + 1) & (len(x.slots) - 1) }
 func (x *keyIndex) ref(slot int) ref     { return ref(x.slots[slot] & (1<<refBits - 1)) }
 
+// all yields each used slot with its ref.
+func (x *keyIndex) all(yield func(int, ref) bool) {
+	for slot, held := range x.slots {
+		if held > slotRemoved && !yield(slot, x.ref(slot)) {
+			return
+		}
+	}
+}
+
 // candidate returns the first slot from this one on that has the hash, or -1.
 func (x *keyIndex) candidate(hash uint64, slot int) int {
 	for ; x.slots[slot] != slotEmpty; slot = x.after(slot) {
@@ -79,6 +88,7 @@ func (x *keyIndex) fit(more int) bool {
 	}
 	old := x.slots
 	*x = keyIndex{slots: make([]uint64, size)}
+	clear(x.slots) // a new page that is read before it is written faults twice
 	for _, s := range old {
 		if s > slotRemoved {
 			x.insert(s>>refBits, ref(s&(1<<refBits-1)))

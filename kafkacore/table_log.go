@@ -18,6 +18,7 @@ const (
 type entryLog struct {
 	slabs      []*slab // by id
 	freeIDs    []int
+	emptied    []*slab
 	partitions []partitionLog
 	made       int64 // slabs so far
 	hand       int   // the id that reclaim looks at next
@@ -41,6 +42,12 @@ func (l *entryLog) read(r ref, e *entry) *slab {
 	s := l.slabs[r.slab()]
 	s.read(r.pos(), e)
 	return s
+}
+
+func (l *entryLog) key(r ref) []byte {
+	var e entry
+	l.read(r, &e)
+	return e.key
 }
 
 func (l *entryLog) append(partition int32, kind byte, e *entry) ref {
@@ -96,8 +103,20 @@ func (l *entryLog) kill(s *slab, pos, size int) {
 		l.tombstones -= size
 	}
 	s.data[pos] = entryDead
-	s.dead += size
 	l.dead += size
+	if s.dead += size; s.dead == len(s.data) {
+		l.emptied = append(l.emptied, s)
+	}
+}
+
+// dropEmptied frees the slabs in which all is dead. That copies nothing, so it need not wait for reclaim.
+func (l *entryLog) dropEmptied() {
+	for _, s := range l.emptied {
+		if s.data != nil && s.dead == len(s.data) {
+			l.rewrite(s, nil)
+		}
+	}
+	l.emptied = nil
 }
 
 // find returns the index of the slab that would hold offset.

@@ -3,6 +3,7 @@ package kafkacore
 import (
 	"errors"
 	"flag"
+	"context"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -165,6 +166,11 @@ func (m *logModel) compare(prefix string) (problem string) {
 	if !reflect.DeepEqual(paged, inRange) || !reflect.DeepEqual(slices.AppendSeq([]Record{}, m.table.Range(keys)), inRange) {
 		return fmt.Sprintf("prefix %q lists other records than the map", prefix)
 	}
+	odd, err := m.table.Snapshot(keys).Filter(context.Background(), func(r *Record) bool { return r.Offset%2 == 1 })
+	inRange = slices.DeleteFunc(inRange, func(r Record) bool { return r.Offset%2 == 0 })
+	if err != nil || !reflect.DeepEqual(slices.AppendSeq([]Record{}, odd.All()), inRange) {
+		return fmt.Sprintf("prefix %q filters to other records than the map: %v", prefix, err)
+	}
 	return ""
 }
 
@@ -213,5 +219,29 @@ func TestCursorBeforeDroppedTombstonesIsStale(t *testing.T) {
 	}
 	if size := m.table.Status().Bytes; size > 2*keptTombstoneBytes {
 		t.Errorf("tombstones alone take %d bytes", size)
+	}
+}
+
+func TestKeysOfAnyShapeSortAsBytes(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for _, shared := range []string{"", "a prefix longer than one pass/"} {
+		s, keys := newState("t"), map[string]bool{}
+		s.log.partitions = make([]partitionLog, 1)
+		for offset := range int64(110_000) { // enough to be shared among processors
+			key := []byte(shared + []string{"", "order:000000", "\x00\x00"}[random.IntN(3)])
+			for range random.IntN(14) {
+				key = append(key, "\x00\x0109az\xff"[random.IntN(7)])
+			}
+			keys[string(key)] = true
+			s.apply([]Record{{Offset: offset, Key: key, Value: []byte{}}})
+		}
+		s.buildOrder()
+		var got []string
+		for _, slot := range slices.Concat(s.order.chunks...) {
+			got = append(got, string(s.keyOf(slot)))
+		}
+		if !slices.Equal(got, slices.Sorted(maps.Keys(keys))) {
+			t.Errorf("keys that start with %q are out of order", shared)
+		}
 	}
 }

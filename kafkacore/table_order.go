@@ -2,8 +2,6 @@ package kafkacore
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/binary"
 	"slices"
 	"sort"
 	"sync/atomic"
@@ -74,84 +72,18 @@ func (o *keyOrder) each(keys KeyRange, visit func(slots []uint32) bool) {
 	}
 }
 
-// sortItem carries eight bytes of its key, so that sorting seldom visits the slabs.
-type sortItem struct {
-	digits uint64
-	slot   uint32
-	length uint32
-}
-
-func newKeyOrder(items []sortItem, keyOf func(slot uint32) []byte) *keyOrder {
+// newKeyOrder takes entries in key order, tagged with their slots.
+func newKeyOrder(entries []ref, keyOf func(slot uint32) []byte) *keyOrder {
 	o := &keyOrder{keyOf: keyOf}
-	o.sort(items, make([]sortItem, len(items)), 0)
-	for some := range slices.Chunk(items, orderChunk) {
+	for some := range slices.Chunk(entries, orderChunk) {
 		chunk := make([]uint32, len(some))
-		for i, item := range some {
-			chunk[i] = item.slot
+		for i, at := range some {
+			chunk[i] = uint32(at.tag())
 		}
 		o.chunks = append(o.chunks, chunk)
 	}
-	if len(items) == 0 {
+	if len(entries) == 0 {
 		o.chunks = [][]uint32{nil}
 	}
 	return o
-}
-
-// sort orders keys that agree in their first depth bytes, taking a short key as padded with zeros.
-func (o *keyOrder) sort(items, spare []sortItem, depth int) {
-	var longest uint32
-	var varying uint64
-	for i := range items {
-		key := o.keyOf(items[i].slot)
-		var digits [8]byte
-		copy(digits[:], key[min(depth, len(key)):])
-		items[i].digits, items[i].length = binary.BigEndian.Uint64(digits[:]), uint32(len(key))
-		longest, varying = max(longest, items[i].length), varying|(items[i].digits^items[0].digits)
-	}
-	if int(longest) <= depth {
-		slices.SortFunc(items, func(a, b sortItem) int { return cmp.Compare(a.length, b.length) })
-		return
-	}
-	sortDigits(items, spare[:len(items)], varying)
-	for len(items) > 0 {
-		n := 1
-		for n < len(items) && items[n].digits == items[0].digits {
-			n++
-		}
-		if n > 1 {
-			o.sort(items[:n], spare, depth+8)
-		}
-		items = items[n:]
-	}
-}
-
-// sortDigits is a radix sort that skips the bytes in which all items agree.
-func sortDigits(items, spare []sortItem, varying uint64) {
-	if len(items) < 128 {
-		slices.SortFunc(items, func(a, b sortItem) int { return cmp.Compare(a.digits, b.digits) })
-		return
-	}
-	from, to := items, spare
-	for shift := 0; shift < 64; shift += 8 {
-		if byte(varying>>shift) == 0 {
-			continue
-		}
-		var starts [256]int
-		for _, item := range from {
-			starts[byte(item.digits>>shift)]++
-		}
-		sum := 0
-		for digit, count := range starts {
-			starts[digit], sum = sum, sum+count
-		}
-		for _, item := range from {
-			digit := byte(item.digits >> shift)
-			to[starts[digit]] = item
-			starts[digit]++
-		}
-		from, to = to, from
-	}
-	if &from[0] != &items[0] {
-		copy(items, from)
-	}
 }

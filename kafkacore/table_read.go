@@ -2,8 +2,6 @@ package kafkacore
 
 import (
 	"bytes"
-	"iter"
-	"runtime"
 	"slices"
 )
 
@@ -120,70 +118,3 @@ func (t *Table) Page(keys KeyRange, from []byte, limit int) (page Page) {
 	})
 	return page
 }
-
-// Snapshot is a range of a table at one moment, in key order. It takes 8 bytes
-// a key and shares the table's memory. Any number of goroutines may read it.
-type Snapshot struct {
-	Cursor Cursor // that moment; the zero Cursor if the table was not ready
-
-	topic string
-	refs  []ref
-	slabs []slabBytes
-}
-
-// Snapshot freezes a range of keys. The table goes on changing meanwhile.
-func (t *Table) Snapshot(keys KeyRange) *Snapshot {
-	snap := &Snapshot{topic: t.topic}
-	t.ordered(func(s *state) {
-		snap.Cursor, snap.refs, snap.slabs = t.cursor(), make([]ref, 0, s.count(keys)), make([]slabBytes, len(s.log.slabs))
-		s.order.each(keys, func(slots []uint32) bool {
-			for _, slot := range slots {
-				snap.refs = append(snap.refs, s.index.ref(int(slot)))
-			}
-			return true
-		})
-		for id, slab := range s.log.slabs {
-			if slab != nil {
-				snap.slabs[id] = slab.slabBytes
-			}
-		}
-	})
-	return snap
-}
-
-// Len returns the number of records.
-func (s *Snapshot) Len() int { return len(s.refs) }
-
-// Append appends the records from one position in key order up to another, or to the last.
-func (s *Snapshot) Append(dst []Record, from, to int) []Record {
-	refs := s.refs[from:min(to, len(s.refs))]
-	// Key order is all over memory. Loaded in a loop of their own, the misses overlap.
-	var touched byte
-	for _, at := range refs {
-		data := s.slabs[at.slab()].data
-		touched += data[at.pos()+1]
-	}
-	runtime.KeepAlive(touched)
-	for _, at := range refs {
-		dst = append(dst, s.slabs[at.slab()].record(s.topic, at.pos()))
-	}
-	return dst
-}
-
-// All yields the records in key order.
-func (s *Snapshot) All() iter.Seq[Record] {
-	return func(yield func(Record) bool) {
-		var records []Record
-		for from := 0; from < len(s.refs); from += batchRecords {
-			records = s.Append(records[:0], from, from+batchRecords)
-			for _, r := range records {
-				if !yield(r) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// Range yields a Snapshot's records.
-func (t *Table) Range(keys KeyRange) iter.Seq[Record] { return t.Snapshot(keys).All() }

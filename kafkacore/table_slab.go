@@ -2,6 +2,7 @@ package kafkacore
 
 import (
 	"encoding/binary"
+	"iter"
 	"slices"
 )
 
@@ -18,11 +19,31 @@ const (
 	entryDead
 )
 
-// ref locates an entry: a slab's id, then a position in the slab. No slab has id 0.
+// ref locates an entry: a slab's id, then a position in the slab. No slab has
+// id 0. Above refBits it may carry a tag, which is its holder's to define.
 type ref uint64
 
-func (r ref) slab() int { return int(r >> slabBits) }
+func (r ref) tag() int  { return int(r >> refBits) }
+func (r ref) slab() int { return int(r & (1<<refBits - 1) >> slabBits) }
 func (r ref) pos() int  { return int(r & (slabSize - 1)) }
+
+// groupBySlab tags refs with their numbers, and puts those of each slab
+// together. Entries are read several times faster so than in any other order.
+func groupBySlab(slabs int, refs iter.Seq2[int, ref]) []ref {
+	starts := make([]int, slabs+1)
+	for _, at := range refs {
+		starts[at.slab()+1]++
+	}
+	for id := range slabs {
+		starts[id+1] += starts[id]
+	}
+	grouped := make([]ref, starts[slabs])
+	for n, at := range refs {
+		grouped[starts[at.slab()]] = ref(n)<<refBits | at
+		starts[at.slab()]++
+	}
+	return grouped
+}
 
 // slab packs consecutive entries of one partition. An entry is its kind, then
 // as varints the key's length, the value's length (doubled, and odd if there
@@ -105,10 +126,16 @@ func uvarintAt(b []byte, i int) (n uint64, next int) {
 	}
 }
 
-func (s *slabBytes) record(topic string, pos int) Record {
+func (s *slabBytes) record(topic string, pos int) (r Record) {
+	s.fill(&r, topic, pos)
+	return r
+}
+
+func (s *slabBytes) fill(r *Record, topic string, pos int) {
 	var e entry
 	s.read(pos, &e)
-	return Record{topic, s.partition, e.offset, e.timestamp, e.key, e.value, unpackHeaders(e.headers)}
+	r.Topic, r.Partition, r.Offset, r.Timestamp = topic, s.partition, e.offset, e.timestamp
+	r.Key, r.Value, r.Headers = e.key, e.value, unpackHeaders(e.headers)
 }
 
 func packHeaders(b []byte, headers []Header) []byte {

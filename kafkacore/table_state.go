@@ -11,7 +11,8 @@ type state struct {
 	log   entryLog
 	index keyIndex
 	// order is built on first use, and dropped when sorting anew would be cheaper than keeping it up.
-	order *keyOrder
+	order  *keyOrder
+	prefix []byte // of every key, which sorting can skip
 
 	keys, contested int
 	keyless         int64
@@ -37,7 +38,7 @@ func (s *state) size() int64 {
 type keyCopy struct {
 	slot      int
 	slab      *slab
-	pos, size int
+	pos       int
 	timestamp int64
 }
 
@@ -51,7 +52,7 @@ func (s *state) copies(found []keyCopy, key []byte, hash uint64) []keyCopy {
 	for slot := s.index.candidate(hash, s.index.home(hash)); slot >= 0; slot = s.index.candidate(hash, s.index.after(slot)) {
 		at := s.index.ref(slot)
 		if slab := s.log.read(at, &e); bytes.Equal(e.key, key) {
-			found = append(found, keyCopy{slot, slab, at.pos(), e.size, e.timestamp})
+			found = append(found, keyCopy{slot, slab, at.pos(), e.timestamp})
 		}
 	}
 	return found
@@ -84,6 +85,7 @@ func (s *state) apply(records []Record) {
 		}
 	}
 
+	var e entry
 	for i := range records {
 		r := &records[i]
 		if r.Key == nil {
@@ -91,7 +93,7 @@ func (s *state) apply(records []Record) {
 			continue
 		}
 		s.headers = packHeaders(s.headers[:0], r.Headers)
-		e := entry{offset: r.Offset, timestamp: r.Timestamp, key: r.Key, value: r.Value, headers: s.headers}
+		e.offset, e.timestamp, e.key, e.value, e.headers = r.Offset, r.Timestamp, r.Key, r.Value, s.headers
 		if r.Deleted() {
 			s.log.append(r.Partition, entryTombstone, &e)
 			s.replace(r.Partition, &e, s.hashes[i], 0)
@@ -100,6 +102,7 @@ func (s *state) apply(records []Record) {
 		}
 	}
 	s.log.dropOldTombstones()
+	s.log.dropEmptied()
 }
 
 // replace makes the entry at `with` its key's copy in a partition, or removes that copy if `with` is 0.
@@ -113,13 +116,16 @@ func (s *state) replace(partition int32, e *entry, hash uint64, with ref) {
 		}
 		if c.slab.partition == partition {
 			own = c.slot
-			s.log.kill(c.slab, c.pos, c.size)
+			var old entry
+			c.slab.read(c.pos, &old)
+			s.log.kill(c.slab, c.pos, old.size)
 			copies[i], copies = copies[len(copies)-1], copies[:len(copies)-1]
 		}
 	}
 	if with != 0 {
 		if own < 0 {
 			own = s.index.insert(hash, with)
+			s.notePrefix(e.key)
 		}
 		s.index.set(own, hash, with)
 		copies = append(copies, keyCopy{slot: own, slab: s.log.slabs[with.slab()], pos: with.pos(), timestamp: e.timestamp})
@@ -134,6 +140,15 @@ func (s *state) replace(partition int32, e *entry, hash uint64, with ref) {
 	}
 	s.keys += min(len(copies), 1) - min(had, 1)
 	s.contested += min(len(copies)/2, 1) - min(had/2, 1)
+}
+
+func (s *state) notePrefix(key []byte) {
+	if s.prefix == nil {
+		s.prefix = append([]byte{}, key[:min(len(key), 256)]...)
+	}
+	for !bytes.HasPrefix(key, s.prefix) {
+		s.prefix = s.prefix[:len(s.prefix)-1]
+	}
 }
 
 // elect marks the copy that is the key's state and returns its slot, or -1.
@@ -191,18 +206,13 @@ func (s *state) trim(partition int32, start int64, expired func(Record)) {
 	}
 }
 
-func (s *state) keyOf(slot uint32) []byte {
-	var e entry
-	s.log.read(s.index.ref(int(slot)), &e)
-	return e.key
-}
+func (s *state) keyOf(slot uint32) []byte { return s.log.key(s.index.ref(int(slot))) }
 
 func (s *state) buildOrder() {
-	items := make([]sortItem, 0, s.keys)
-	for slot, held := range s.index.slots {
-		if held > slotRemoved && (s.contested == 0 || *s.log.kind(s.index.ref(slot)) == entryCurrent) {
-			items = append(items, sortItem{slot: uint32(slot)})
-		}
+	entries := groupBySlab(len(s.log.slabs), s.index.all)
+	if s.contested > 0 {
+		entries = slices.DeleteFunc(entries, func(at ref) bool { return *s.log.kind(at) != entryCurrent })
 	}
-	s.order = newKeyOrder(items, s.keyOf)
+	s.log.sortByKey(entries, len(s.prefix))
+	s.order = newKeyOrder(entries, s.keyOf)
 }

@@ -26,6 +26,7 @@ type commands struct {
 }
 
 func main() {
+	paceCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	// An empty variable, as a compose file leaves one, means the default.

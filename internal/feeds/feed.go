@@ -17,8 +17,8 @@ const (
 	ringBytes  = 8 << 20
 	// A write costs far more than a record, so a feed wakes its clients at most
 	// once in this time for each of them, and records gather meanwhile.
-	gatherPerClient = 25 * time.Microsecond
-	maxGather       = 25 * time.Millisecond
+	gatherPerClient = 35 * time.Microsecond
+	maxGather       = 35 * time.Millisecond
 )
 
 // errOutrun is why a member left the ring when nothing else went wrong.
@@ -60,7 +60,7 @@ type feed struct {
 	room    chan struct{} // signalled when a member has moved
 
 	mu      sync.Mutex
-	members map[*member]struct{}
+	members []*member // in a steady order, so that each is woken at even intervals
 	frames  []*frame
 	first   int64            // the number of frames[0]
 	bytes   int              // in frames
@@ -71,10 +71,11 @@ type feed struct {
 
 // member is one client's place in a feed. The feed's lock guards it.
 type member struct {
-	keys kafkacore.KeyRange
-	wake chan struct{}
-	next int64 // the number of the frame to take
-	out  error // why it is not in the ring; nil while it is
+	keys  kafkacore.KeyRange
+	wake  chan struct{}
+	place int   // among the members
+	next  int64 // the number of the frame to take
+	out   error // why it is not in the ring; nil while it is
 }
 
 func signal(c chan struct{}) {
@@ -89,13 +90,15 @@ func (m *member) wants(e *event) bool { return e.forAll || m.keys.Contains(e.key
 func (f *feed) add(m *member) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	m.out, f.members[m] = errOutrun, struct{}{}
+	m.out, m.place, f.members = errOutrun, len(f.members), append(f.members, m)
 }
 
 func (f *feed) remove(m *member) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	delete(f.members, m)
+	last := f.members[len(f.members)-1]
+	f.members[m.place], last.place = last, m.place
+	f.members = slices.Delete(f.members, len(f.members)-1, len(f.members))
 	signal(f.room)
 }
 
@@ -119,7 +122,7 @@ func (f *feed) restart(cause error, head kafkacore.Cursor) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.frames, f.first, f.bytes, f.head = nil, f.first+int64(len(f.frames)), 0, head
-	for m := range f.members {
+	for _, m := range f.members {
 		m.out = cause
 		signal(m.wake)
 	}
@@ -130,7 +133,7 @@ func (f *feed) noteStall(err error) {
 	if down := err != nil && !errors.Is(err, kafkacore.ErrNotFound); f.down.Swap(down) != down {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		for m := range f.members {
+		for _, m := range f.members {
 			signal(m.wake)
 		}
 	}
@@ -198,7 +201,7 @@ func (f *feed) wakeMembers() {
 	f.waking, f.woken = false, time.Now()
 	end := f.first + int64(len(f.frames))
 	hindmost := end
-	for m := range f.members {
+	for _, m := range f.members {
 		if m.out != nil {
 			continue
 		}
@@ -253,7 +256,7 @@ func (f *feed) outpaces() bool {
 		return false
 	}
 	behind := false
-	for m := range f.members {
+	for _, m := range f.members {
 		if m.out == nil && m.next >= f.first+int64(near) {
 			return false
 		}

@@ -72,7 +72,7 @@ func (h *Hub) acquire(q *Query, topic Topic) (*feed, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &feed{hub: h, feedName: name, encoder: encoder{topic.View, matcher, keys, q.MaxValue}, members: map[*member]struct{}{}, room: make(chan struct{}, 1)}
+	f := &feed{hub: h, feedName: name, encoder: encoder{topic.View, matcher, keys, q.MaxValue}, room: make(chan struct{}, 1)}
 	if f = h.share(name, f); f == nil {
 		return nil, &End{Reason: "too-many-filters", Detail: "this server has as many different topics and filters open as it takes", Retry: true}
 	}

@@ -147,14 +147,15 @@ func pairs(left, right *kafkacore.Snapshot) iter.Seq2[*kafkacore.Record, *kafkac
 
 // walk returns a function that gives a snapshot's next record, and then nil.
 func walk(snapshot *kafkacore.Snapshot) func() *kafkacore.Record {
+	const width = 1024
 	var stride []kafkacore.Record
 	i := -1
 	return func() *kafkacore.Record {
 		if i++; i >= snapshot.Len() {
 			return nil
-		} else if i%matchStride == 0 {
-			stride = snapshot.Append(stride[:0], i, i+matchStride)
+		} else if i%width == 0 {
+			stride = snapshot.Append(stride[:0], i, i+width)
 		}
-		return &stride[i%matchStride]
+		return &stride[i%width]
 	}
 }

@@ -2,13 +2,10 @@ package query
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/base64"
-	"iter"
-	"runtime"
 	"sort"
-	"sync"
-	"sync/atomic"
 
 	"github.com/tidemark-kafka/tidemark/internal/clusters"
 	"github.com/tidemark-kafka/tidemark/internal/filter"
@@ -77,9 +74,7 @@ func State(ctx context.Context, c *clusters.Cluster, sel Selection, after string
 // number of goroutines may read it.
 type Matches struct {
 	About
-	snapshot *kafkacore.Snapshot
-	filtered bool
-	picked   []int32 // positions in the snapshot
+	*kafkacore.Snapshot
 }
 
 // Select returns every record that the selection matches.
@@ -90,8 +85,7 @@ func Select(ctx context.Context, c *clusters.Cluster, sel Selection) (*Matches, 
 	}
 	defer release()
 	matches, err := Match(ctx, snapshot, sel.Filter)
-	matches.About = about
-	return matches, err
+	return &Matches{about, matches}, err
 }
 
 // Freeze returns the selection's keys at one moment, unfiltered. Call release when done.
@@ -107,81 +101,18 @@ func Freeze(ctx context.Context, c *clusters.Cluster, sel Selection) (snapshot *
 	return snapshot, about(table, sel), release, nil
 }
 
-// matchStride is how many records a goroutine takes at a time.
-const matchStride = 1024
-
-// Match filters a snapshot on all processors.
-func Match(ctx context.Context, snapshot *kafkacore.Snapshot, f *filter.Filter) (*Matches, error) {
-	m := &Matches{snapshot: snapshot, filtered: f != nil}
+// Match returns the part of a snapshot that passes a filter.
+func Match(ctx context.Context, snapshot *kafkacore.Snapshot, f *filter.Filter) (*kafkacore.Snapshot, error) {
 	if f == nil {
-		return m, nil
+		return snapshot, nil
 	}
-	strides := make([][]int32, (snapshot.Len()+matchStride-1)/matchStride)
-	var taken atomic.Int64
-	var wg sync.WaitGroup
-	for range min(len(strides), runtime.GOMAXPROCS(0)) {
-		wg.Go(func() {
-			var records []kafkacore.Record
-			for n := int(taken.Add(1) - 1); n < len(strides) && f.Err() == nil; n = int(taken.Add(1) - 1) {
-				records = snapshot.Append(records[:0], n*matchStride, (n+1)*matchStride)
-				for i := range records {
-					if i%16 == 0 && ctx.Err() != nil {
-						return
-					}
-					if f.Match(&records[i]) {
-						strides[n] = append(strides[n], int32(n*matchStride+i))
-					}
-				}
-			}
-		})
-	}
-	wg.Wait()
-	for _, stride := range strides {
-		m.picked = append(m.picked, stride...)
-	}
-	if err := f.Err(); err != nil {
-		return m, err
-	}
-	return m, ctx.Err()
-}
-
-// Len returns the number of records.
-func (m *Matches) Len() int {
-	if m.filtered {
-		return len(m.picked)
-	}
-	return m.snapshot.Len()
-}
-
-// Append appends the records from one position up to another, or to the last.
-func (m *Matches) Append(dst []kafkacore.Record, from, to int) []kafkacore.Record {
-	if !m.filtered {
-		return m.snapshot.Append(dst, from, to)
-	}
-	for _, i := range m.picked[from:min(to, len(m.picked))] {
-		dst = m.snapshot.Append(dst, int(i), int(i)+1)
-	}
-	return dst
-}
-
-// All yields the records. The pointer is good until the next one.
-func (m *Matches) All() iter.Seq[*kafkacore.Record] {
-	return func(yield func(*kafkacore.Record) bool) {
-		var records []kafkacore.Record
-		for from := 0; from < m.Len(); from += matchStride {
-			records = m.Append(records[:0], from, from+matchStride)
-			for i := range records {
-				if !yield(&records[i]) {
-					return
-				}
-			}
-		}
-	}
+	matches, err := snapshot.Filter(ctx, f.Match)
+	return matches, cmp.Or(f.Err(), err)
 }
 
 func (m *Matches) page(from []byte, limit int) kafkacore.Page {
 	first := sort.Search(m.Len(), func(i int) bool { return bytes.Compare(m.Append(nil, i, i+1)[0].Key, from) >= 0 })
-	page := kafkacore.Page{Records: m.Append(nil, first, first+limit), Count: m.Len(), Before: first, More: first+limit < m.Len(), Cursor: m.snapshot.Cursor}
+	page := kafkacore.Page{Records: m.Append(nil, first, first+limit), Count: m.Len(), Before: first, More: first+limit < m.Len(), Cursor: m.Cursor}
 	if first > limit {
 		page.Previous = m.Append(nil, first-limit, first-limit+1)[0].Key
 	}
