@@ -48,17 +48,22 @@ func (s *Snapshot) Append(dst []Record, from, to int) []Record {
 }
 
 func (s *Snapshot) read(dst []Record, refs []ref) []Record {
-	// Loaded in a loop of their own, the misses of the processor's cache overlap.
+	// Loaded in loops of their own, the misses of the processor's cache overlap.
 	var touched byte
 	for _, at := range refs {
-		data := s.slabs[at.slab()].data
-		touched += data[at.pos()+1] + data[min(at.pos()+64, len(data)-1)]
+		touched += s.slabs[at.slab()].data[at.pos()+1] // not the kind, which may be changing
+	}
+	dst = slices.Grow(dst, len(refs))[:len(dst)+len(refs)]
+	records := dst[len(dst)-len(refs):]
+	for i, at := range refs {
+		s.slabs[at.slab()].fill(&records[i], s.topic, at.pos())
+	}
+	for i := range records {
+		if value := records[i].Value; len(value) > 0 {
+			touched += value[len(value)/2] + value[len(value)-1]
+		}
 	}
 	runtime.KeepAlive(touched)
-	dst = slices.Grow(dst, len(refs))[:len(dst)+len(refs)]
-	for i, at := range refs {
-		s.slabs[at.slab()].fill(&dst[len(dst)-len(refs)+i], s.topic, at.pos())
-	}
 	return dst
 }
 

@@ -58,7 +58,6 @@ func runConsole(ctx context.Context, cfg *config.Config, folder string, demo fun
 		idSalt = rand.Text() // the embedded broker may use an offset again after a restart
 	}
 	app.Streams = feeds.NewHub(cfg.MaxStreams, idSalt)
-	context.AfterFunc(ctx, app.Streams.Shutdown)
 	if err := openAccess(ctx, app); err != nil {
 		return err
 	}
@@ -82,6 +81,7 @@ func runConsole(ctx context.Context, cfg *config.Config, folder string, demo fun
 	if demo != nil {
 		background.Go(func() error { return demo(ctx, app) })
 	}
+	background.Go(func() error { <-ctx.Done(); app.Streams.Shutdown(); return nil })
 	background.Go(func() error { return server.Serve(ctx, web.Router(app)) })
 	return background.Wait()
 }

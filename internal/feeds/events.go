@@ -34,7 +34,7 @@ func (e *encoder) appendRecord(dst []byte, r *kafkacore.Record) []byte {
 	if e.maxValue == 0 || len(r.Value) <= e.maxValue {
 		return append(e.view.AppendRecord(dst, r), "\n\n"...)
 	}
-	dst = recordjson.Append(dst, r, e.view.Key(r.Key), recordjson.Field{Data: []byte("null")})
+	dst = recordjson.Append(dst, r, new(e.view.Key(r.Key)), &recordjson.Field{Data: []byte("null")})
 	dst = append(dst[:len(dst)-1], `,"omittedBytes":`...)
 	return append(strconv.AppendInt(dst, int64(len(r.Value)), 10), "}\n\n"...)
 }

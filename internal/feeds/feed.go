@@ -17,8 +17,8 @@ const (
 	ringBytes  = 8 << 20
 	// A write costs far more than a record, so a feed wakes its clients at most
 	// once in this time for each of them, and records gather meanwhile.
-	gatherPerClient = 35 * time.Microsecond
-	maxGather       = 35 * time.Millisecond
+	gatherPerClient = 28 * time.Microsecond
+	maxGather       = 28 * time.Millisecond
 )
 
 // errOutrun is why a member left the ring when nothing else went wrong.

@@ -41,6 +41,7 @@ type Hub struct {
 	feeds   map[feedName]*feed
 	streams map[*Stream]struct{}
 	stopped bool
+	open    sync.WaitGroup
 }
 
 // NewHub returns a hub for so many streams. Ids are valid only among hubs with the same salt.
@@ -120,11 +121,22 @@ func (h *Hub) register(s *Stream) error {
 		return &End{Reason: "too-many-connections", Detail: fmt.Sprintf("this server takes %d streams at most", h.maxStreams), Retry: true}
 	}
 	h.streams[s] = struct{}{}
+	h.open.Add(1)
 	return nil
 }
 
-// Shutdown ends every stream and refuses new ones.
+func (h *Hub) unregister(s *Stream) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if _, registered := h.streams[s]; registered {
+		delete(h.streams, s)
+		h.open.Done()
+	}
+}
+
+// Shutdown refuses new streams, ends the others and waits until they are closed.
 func (h *Hub) Shutdown() {
+	defer h.open.Wait()
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.stopped = true

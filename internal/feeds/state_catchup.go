@@ -92,7 +92,7 @@ func (s *stateFeed) tryCatchUp(ctx context.Context, c *catchUp) (err error) {
 		if err := cmp.Or(s.encoder.filter.Err(), ctx.Err()); err != nil {
 			return err
 		}
-		if joined || len(c.data) >= chunkBytes/2 || !more && len(c.data) > 0 {
+		if joined || len(c.data) >= 2*chunkBytes || !more && len(c.data) > 0 {
 			c.send(ctx, piece{current: !more})
 		}
 	}

@@ -77,9 +77,7 @@ func (s *Stream) Context() context.Context { return s.life }
 // Close gives up the stream's place.
 func (s *Stream) Close() {
 	s.end(nil)
-	s.hub.mu.Lock()
-	delete(s.hub.streams, s)
-	s.hub.mu.Unlock()
+	s.hub.unregister(s)
 	for _, sub := range s.subs {
 		sub.feed.remove(&sub.member)
 		s.hub.release(sub.feed)

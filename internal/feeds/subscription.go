@@ -8,7 +8,7 @@ import (
 	"github.com/tidemark-kafka/tidemark/kafkacore"
 )
 
-var buffers = sync.Pool{New: func() any { return new(make([]byte, 0, 2*chunkBytes)) }}
+var buffers = sync.Pool{New: func() any { return new(make([]byte, 0, 4<<10)) }}
 
 func getBuffer() []byte { return (*buffers.Get().(*[]byte))[:0] }
 

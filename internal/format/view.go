@@ -59,10 +59,34 @@ func (v *View) Decrypts() bool { return v.decrypts }
 
 var scratches = sync.Pool{New: func() any { return new([]byte) }}
 
+// isStored reports whether the reader sees a record's own bytes, and its key is text.
+func (v *View) isStored(r *kafkacore.Record) bool {
+	return !v.raw && v.cipher == nil && v.key.isLiteral(r.Key) && v.value.isLiteral(r.Value) && recordjson.IsText(r.Key)
+}
+
+// AsTyped turns a record's key and value into what a person would type for
+// them, and reports false if one of them cannot be read as text.
+func (v *View) AsTyped(r *kafkacore.Record) bool {
+	if v.isStored(r) {
+		return recordjson.IsText(r.Value)
+	}
+	key, value := v.Key(r.Key), v.Editable(r.Value)
+	if key.Encoding == recordjson.Base64 || value.Encoding == recordjson.Base64 {
+		return false
+	}
+	r.Key, r.Value = textOf(key), textOf(value)
+	return true
+}
+
 // AppendRecord appends the record as one line of JSON.
 func (v *View) AppendRecord(dst []byte, r *kafkacore.Record) []byte {
+	if v.isStored(r) && v.value.format != Format(recordjson.Text) && rawjson.Valid(r.Value) {
+		var key, value Field // most records; filled in place, which is much faster than a copy
+		key.Data, key.Encoding, value.Data = r.Key, recordjson.Text, r.Value
+		return recordjson.Append(dst, r, &key, &value)
+	}
 	scratch := scratches.Get().(*[]byte)
-	dst = recordjson.Append(dst, r, v.Key(r.Key), v.ValueIn(scratch, r.Value))
+	dst = recordjson.Append(dst, r, new(v.Key(r.Key)), new(v.ValueIn(scratch, r.Value)))
 	scratches.Put(scratch)
 	return dst
 }
@@ -77,7 +101,7 @@ func (v *View) AppendExact(dst []byte, r *kafkacore.Record) []byte {
 	if v.raw || v.value.converts() || v.cipher != nil {
 		value.Encoding = recordjson.Base64
 	}
-	return recordjson.Append(dst, r, key, value)
+	return recordjson.Append(dst, r, &key, &value)
 }
 
 // Key decodes a key. A key that is plain JSON counts as text, and one whose
@@ -140,7 +164,7 @@ func (v *View) SearchKey(key []byte) []byte {
 	if v.key.isLiteral(key) {
 		return key
 	}
-	return searchable(v.Key(key))
+	return textOf(v.Key(key))
 }
 
 // SearchValue returns the text of a value that a search looks through: the
@@ -152,10 +176,10 @@ func (v *View) SearchValue(scratch *[]byte, value []byte) []byte {
 	if v.cipher != nil && !v.decrypts {
 		return nil
 	}
-	return searchable(v.ValueIn(scratch, value))
+	return textOf(v.ValueIn(scratch, value))
 }
 
-func searchable(f Field) []byte {
+func textOf(f Field) []byte {
 	if f.Encoding == recordjson.Hex {
 		return []byte(f.String())
 	}

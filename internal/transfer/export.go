@@ -14,7 +14,6 @@ import (
 	"github.com/tidemark-kafka/tidemark/internal/problem"
 	"github.com/tidemark-kafka/tidemark/internal/query"
 	"github.com/tidemark-kafka/tidemark/kafkacore"
-	"github.com/tidemark-kafka/tidemark/kafkacore/recordjson"
 	"github.com/tidemark-kafka/tidemark/kafkacore/recordsfile"
 )
 
@@ -79,24 +78,16 @@ func (e *Export) Write(ctx context.Context, w io.Writer) error {
 
 func (e *Export) readable(ctx context.Context) iter.Seq2[kafkacore.Record, error] {
 	return func(yield func(kafkacore.Record, error) bool) {
-		for stored := range e.All() {
-			key, value := e.view.Key(stored.Key), e.view.Editable(stored.Value)
+		for r := range e.All() {
 			err := ctx.Err()
-			if key.Encoding == recordjson.Base64 || value.Encoding == recordjson.Base64 {
-				err = problem.New(problem.Unprocessable, "key %.60q cannot be written: it or its value cannot be read as text; %w", stored.Key, recordsfile.ErrUnfit)
+			if !e.view.AsTyped(&r) {
+				err = problem.New(problem.Unprocessable, "key %.60q cannot be written: it or its value cannot be read as text; %w", r.Key, recordsfile.ErrUnfit)
 			}
-			if !yield(kafkacore.Record{Key: asTyped(key), Value: asTyped(value)}, err) {
+			if !yield(r, err) {
 				return
 			}
 		}
 	}
-}
-
-func asTyped(field format.Field) []byte {
-	if field.IsBinary() {
-		return []byte(field.String())
-	}
-	return field.Data
 }
 
 // chunk is some records on their way to becoming lines.

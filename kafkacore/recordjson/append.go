@@ -11,25 +11,25 @@ import (
 // AppendExact appends r so that Parser.Parse gives back the same bytes.
 // JSON is inlined where that is exact; the rest is text or base64.
 func AppendExact(dst []byte, r *kafkacore.Record) []byte {
-	return Append(dst, r, Plain(r.Key), Exact(r.Value))
+	return Append(dst, r, new(Plain(r.Key)), new(Exact(r.Value)))
 }
 
 // Append appends r with the given forms of its key and value; a value without
 // data is a tombstone. The result holds no line break.
-func Append(dst []byte, r *kafkacore.Record, key, value Field) []byte {
-	dst = rawjson.AppendString(append(dst, `{"topic":`...), []byte(r.Topic))
+func Append(dst []byte, r *kafkacore.Record, key, value *Field) []byte {
+	dst = rawjson.AppendString(append(dst, `{"topic":`...), borrow(r.Topic))
 	dst = strconv.AppendInt(append(dst, `,"partition":`...), int64(r.Partition), 10)
 	dst = strconv.AppendInt(append(dst, `,"offset":`...), r.Offset, 10)
 	dst = strconv.AppendInt(append(dst, `,"timestamp":`...), r.Timestamp, 10)
 
-	dst = appendString(append(dst, ','), "key", &key)
+	dst = appendString(append(dst, ','), "key", key)
 	if key.Encoding != Text && key.Data != nil {
-		dst = appendSchema(dst, `,"keySchemaId":`, `,"keyMessage":`, &key)
+		dst = appendSchema(dst, `,"keySchemaId":`, `,"keyMessage":`, key)
 		if !key.IsBinary() {
 			dst = appendQuoted(append(dst, `,"keyBase64":`...), &Field{Data: r.Key, Encoding: Base64})
 		}
 	}
-	dst = appendValue(dst, &value)
+	dst = appendValue(dst, value)
 	if len(r.Headers) > 0 {
 		dst = appendHeaders(dst, r.Headers)
 	}

@@ -202,10 +202,12 @@ func (t *tableWriter) appendRow(dst []byte, r *kafkacore.Record) (_ []byte, err 
 	return dst, err
 }
 
+var splitsCells = [256]bool{'"': true, ',': true, ';': true, '|': true, '\t': true, '\r': true, '\n': true}
+
 // appendQuoted quotes a cell that any reader could split, trim or skip.
 func appendQuoted(dst, cell []byte) []byte {
 	first, _ := utf8.DecodeRune(cell)
-	if !bytes.ContainsAny(cell, "\",;|\t\r\n") &&
+	if !slices.ContainsFunc(cell, func(c byte) bool { return splitsCells[c] }) &&
 		len(bytes.TrimSpace(cell)) == len(cell) && first > ' ' && first != '#' && first != '\ufeff' {
 		return append(dst, cell...)
 	}
