@@ -37,7 +37,7 @@ type Options struct {
 // Print writes each event but bookmarks as a line of JSON: its data, with its
 // name as "event". It reconnects where it left off, until ctx ends or the
 // server refuses for good.
-func Print(ctx context.Context, out io.Writer, options Options) error {
+func Print(ctx context.Context, w io.Writer, options Options) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	client := sse.NewClient(options.URL, sse.ClientMaxBufferSize(maxEventBytes))
@@ -60,9 +60,11 @@ func Print(ctx context.Context, out io.Writer, options Options) error {
 		return err
 	}
 
+	out := newOutput(w, stop)
 	var line, printed []byte // the client's own id runs ahead of what is printed
 	handle := func(event *sse.Event) {
-		if millis, err := strconv.Atoi(string(event.Retry)); err == nil {
+		if len(event.Retry) > 0 {
+			millis, _ := strconv.Atoi(string(event.Retry)) // the console sends digits
 			delay = time.Duration(millis) * time.Millisecond
 		}
 		name := string(event.Event)
@@ -73,11 +75,10 @@ func Print(ctx context.Context, out io.Writer, options Options) error {
 			line = line[:len(line)-1]
 		}
 		line = append(append(line, event.Data[1:]...), '\n')
-		if _, err := out.Write(line); err != nil {
-			stop(err)
+		out.print(line)
+		if printed = event.ID; name == "put" {
 			return
 		}
-		printed = event.ID
 		var end struct {
 			Detail string
 			Retry  bool
@@ -105,6 +106,9 @@ func Print(ctx context.Context, out io.Writer, options Options) error {
 		case <-time.After(delay + rand.N(delay/2+1)):
 		}
 	}
+	if err := out.flush(); err != nil {
+		return err
+	}
 	if len(printed) > 0 {
 		slog.Info("stopped; this id goes on from here", "last-event-id", string(printed))
 	}
@@ -128,23 +132,28 @@ func refusal(response *http.Response) error {
 }
 
 // wholeEvents reads one event at a time and drops one that was cut off, which
-// the client would pass on. It closes a connection that has fallen silent.
+// the client would pass on.
 type wholeEvents struct {
 	io.Closer
-	lines    *bufio.Reader
-	event    bytes.Buffer
-	watchdog *time.Timer
+	lines *bufio.Reader
+	event bytes.Buffer
 }
 
 func newWholeEvents(body io.ReadCloser) *wholeEvents {
-	return &wholeEvents{Closer: body, lines: bufio.NewReaderSize(body, 64<<10), watchdog: time.AfterFunc(silenceLimit, func() { _ = body.Close() })}
+	return &wholeEvents{Closer: body, lines: bufio.NewReaderSize(watched{body}, 64<<10)}
+}
+
+// watched closes a connection that has fallen silent.
+type watched struct{ io.ReadCloser }
+
+func (w watched) Read(p []byte) (int, error) {
+	defer time.AfterFunc(silenceLimit, func() { _ = w.Close() }).Stop()
+	return w.ReadCloser.Read(p)
 }
 
 func (w *wholeEvents) Read(p []byte) (int, error) {
 	if w.event.Len() == 0 {
-		defer w.watchdog.Stop()
 		for !bytes.HasSuffix(w.event.Bytes(), []byte("\n\n")) {
-			w.watchdog.Reset(silenceLimit)
 			line, err := w.lines.ReadSlice('\n')
 			if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 				w.event.Reset()
