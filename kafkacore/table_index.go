@@ -1,6 +1,9 @@
 package kafkacore
 
-import "hash/maphash"
+import (
+	"hash/maphash"
+	"math/bits"
+)
 
 const (
 	refBits  = 36
@@ -29,9 +32,16 @@ func (x *keyIndex) ref(slot int) ref     { return ref(x.slots[slot] & (1<<refBit
 
 // all yields each used slot with its ref.
 func (x *keyIndex) all(yield func(int, ref) bool) {
-	for slot, held := range x.slots {
-		if held > slotRemoved && !yield(slot, x.ref(slot)) {
-			return
+	for first := 0; first < len(x.slots); first += 64 {
+		var used uint64 // gathered without a branch, which the processor could not predict
+		for i, held := range x.slots[first:min(first+64, len(x.slots))] {
+			_, borrow := bits.Sub64(slotRemoved, held, 0)
+			used |= borrow << (i & 63)
+		}
+		for ; used != 0; used &= used - 1 {
+			if slot := first + bits.TrailingZeros64(used); !yield(slot, x.ref(slot)) {
+				return
+			}
 		}
 	}
 }
