@@ -1,9 +1,9 @@
 package kafkacore
 
 import (
+	"context"
 	"errors"
 	"flag"
-	"context"
 	"fmt"
 	"maps"
 	"math/rand/v2"

@@ -94,4 +94,6 @@ func MissingPartitions(ids []int) string {
 }
 
 // localValue is a time as an input of the type datetime-local holds it, in UTC.
-func localValue(t time.Time) string { return when(!t.IsZero(), t.UTC().Format("2006-01-02T15:04:05.999")) }
+func localValue(t time.Time) string {
+	return when(!t.IsZero(), t.UTC().Format("2006-01-02T15:04:05.999"))
+}
