@@ -71,13 +71,14 @@ func (c *typedCase) equal(got any, want string) {
 	}
 }
 
-func (c *typedCase) fails(err error, phase kafkacore.Phase, cause error) *kafkacore.Error {
+// fails returns the record that the error is about, if any.
+func (c *typedCase) fails(err error, phase kafkacore.Phase, cause error) *kafkacore.Record {
 	c.Helper()
 	failure, ok := errors.AsType[*kafkacore.Error](err)
 	if !ok || failure.Phase != phase || !errors.Is(err, cause) {
 		c.Fatalf("got %v, want %v in the phase %s", err, cause, phase)
 	}
-	return failure
+	return failure.Record
 }
 
 func (c *typedCase) write(records ...*kgo.Record) { c.broker.Produce(c.T, c.topic, records...) }
@@ -228,14 +229,14 @@ func TestCacheNeverHidesAnUndecodableRecord(t *testing.T) {
 
 	c.write(kafka.Put("a", "one"), kafka.Put("b", "2"))
 	_, err := next()
-	c.equal(c.fails(err, kafkacore.PhaseStream, kafkacore.ErrDecode).Record.Offset, "1")
+	c.equal(c.fails(err, kafkacore.PhaseStream, kafkacore.ErrDecode).Offset, "1")
 	c.ok(plain.Refresh(c.ctx))
 	c.equal(plain.Copy(), "map[b:2]")
 	c.fails(plain.Err(), kafkacore.PhaseStream, kafkacore.ErrDecode)
 	kafka.Eventually(t, "the cache to stop", func() bool { return errors.Is(stopping.Err(), kafkacore.ErrDecode) })
 
 	_, err = kafkacore.OpenCache(c.ctx, c.cluster, c.topic, codec.String(), codec.JSON[int]())
-	c.equal(string(c.fails(err, kafkacore.PhaseReplay, kafkacore.ErrDecode).Record.Value), "one")
+	c.equal(string(c.fails(err, kafkacore.PhaseReplay, kafkacore.ErrDecode).Value), "one")
 	var skipped []int64
 	skipping := c.startCache(kafkacore.CacheOptions{OnError: func(err *kafkacore.Error) error {
 		skipped = append(skipped, err.Record.Offset)

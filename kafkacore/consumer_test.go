@@ -76,8 +76,8 @@ func TestConsumerStarts(t *testing.T) {
 			c.write(&kgo.Record{Value: []byte(strconv.Itoa(n)), Timestamp: start.Add(time.Duration(n) * time.Minute)})
 		}
 		interrupted := c.consumer(kafkacore.ConsumerOptions{})
-		for m := range interrupted.Replay(c.ctx) {
-			if m.Value == 1 {
+		for m, err := range interrupted.Replay(c.ctx) {
+			if c.ok(err); m.Value == 1 {
 				break
 			}
 		}
@@ -159,7 +159,7 @@ func TestConsumerStopsOrSkips(t *testing.T) {
 		c.write(kafka.Put("a", "0"), kafka.Put("a", "1"), kafka.Put("a", "two"), kafka.Put("a", "3"))
 		stopping := c.consumer(kafkacore.ConsumerOptions{Group: c.topic})
 		values, err := numbers(stopping.Replay(c.ctx))
-		c.equal([]any{values, c.fails(err, kafkacore.PhaseReplay, kafkacore.ErrDecode).Record.Offset}, "[[0 1] 2]")
+		c.equal([]any{values, c.fails(err, kafkacore.PhaseReplay, kafkacore.ErrDecode).Offset}, "[[0 1] 2]")
 		_, err = numbers(stopping.Stream(c.ctx))
 		c.fails(err, kafkacore.PhaseReplay, kafkacore.ErrDecode)
 		c.ok(stopping.Close())

@@ -105,13 +105,13 @@ func (c *console) stateBesideFeed() map[string]string {
 	return state
 }
 
-func conflicts(t *testing.T, err error) *changes.Conflicts {
+func conflicts(t *testing.T, err error) changes.Conflicts {
 	t.Helper()
 	found, ok := errors.AsType[*changes.Conflicts](err)
 	if !ok || problem.Of(err).Kind != problem.Conflict {
 		t.Fatalf("got %v, want conflicts", err)
 	}
-	return found
+	return *found
 }
 
 func TestUndoOffersTheKeysThatAFeedHasNotCorrected(t *testing.T) {

@@ -42,9 +42,9 @@ var flags = sample{
 	},
 }
 
-func flag(hoursAgo time.Duration, key string, rollout int, team, about string) kafkacore.Record {
+func flag(hoursAgo int, key string, rollout int, team, about string) kafkacore.Record {
 	r := record(key, fmt.Sprintf(`{"enabled":%t,"rollout":%d,"team":%q,"description":%q}`, rollout > 0, rollout, team, about))
-	r.Timestamp = time.Now().Add(-hoursAgo * time.Hour).UnixMilli()
+	r.Timestamp = time.Now().Add(-time.Duration(hoursAgo) * time.Hour).UnixMilli()
 	return r
 }
 
