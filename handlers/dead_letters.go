@@ -109,7 +109,7 @@ func (a *App) RedriveForm(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if len(result.Changes) == 1 && result.Superseded+result.NoOrigin == 0 && !result.More {
-		return redirect(w, r, views.ChangeURL(r.Context(), result.Changes[0].ID, ""), views.RedriveWarning)
+		return redirect(w, r, views.ChangeURL(r.Context(), result.Changes[0].ID, ""), "")
 	}
 	return render(w, r, views.RedriveResult(result))
 }

@@ -44,7 +44,7 @@ func (d PolicyData) held() string {
 	case -1:
 		return "all its records"
 	case 0:
-		return "its records, of which it has none now,"
+		return "its records (none at present)"
 	}
 	return "up to " + Plural(d.Records, "record")
 }
