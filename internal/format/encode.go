@@ -18,7 +18,7 @@ import (
 // EncodeKey returns the bytes to store for a key.
 func (v *View) EncodeKey(key Field) ([]byte, error) {
 	s := &v.key
-	if key.Data == nil || key.IsBinary() {
+	if key.Data == nil || s.takesAsItIs(&key) || key.IsBinary() {
 		return key.Data, nil
 	}
 	if s.format == Auto && isTyped(key) && s.registry != nil {
@@ -42,6 +42,9 @@ func (v *View) EncodeKey(key Field) ([]byte, error) {
 // restates it, and otherwise its schema is preferred to the latest.
 func (v *View) EncodeValue(value Field, current []byte) (stored []byte, err error) {
 	if value.Data == nil || current != nil && bytes.Equal(value.Data, current) && !v.value.binary {
+		return value.Data, nil
+	}
+	if v.cipher == nil && current == nil && v.value.takesAsItIs(&value) {
 		return value.Data, nil
 	}
 	if v.cipher != nil {
@@ -86,6 +89,11 @@ func refusal(part string, err error) error {
 // isTyped reports whether a field leaves its encoding to the topic.
 func isTyped(f Field) bool {
 	return (f.Encoding == recordjson.JSON || f.Encoding == recordjson.Text) && f.SchemaID == 0
+}
+
+// takesAsItIs reports whether there is neither a format nor a schema to check f against.
+func (s *side) takesAsItIs(f *Field) bool {
+	return s.format == Auto && s.registry == nil && isTyped(*f)
 }
 
 // encode returns the stored form of f. A schema gets the first of readings, the

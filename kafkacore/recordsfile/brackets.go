@@ -3,6 +3,8 @@ package recordsfile
 import (
 	"bytes"
 	"io"
+
+	"github.com/tidemark-kafka/tidemark/kafkacore/rawjson"
 )
 
 // brackets follows the nesting of lenient JSON from line to line.
@@ -60,6 +62,9 @@ func (b *brackets) scan(text []byte) (rest []byte) {
 // join returns a value that starts with a bracket, with as many more lines as
 // it takes to close it. Those are trimmed and joined with nothing between them.
 func (l *lines) join(buffer *[]byte, start []byte) (value []byte, joined bool, err error) {
+	if rawjson.SkipValue(start, 0) >= 0 { // as most are, and faster to tell
+		return start, false, nil
+	}
 	first, value := l.number, start
 	var nesting brackets
 	var badLine error
