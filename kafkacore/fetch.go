@@ -11,11 +11,10 @@ import (
 )
 
 const (
-	partitionFetchBytes = 1 << 20
-	fetchBytes          = 1 << 20 // Kafka sends the first batch whole, however large
-	fetchVersion        = 12      // the last that names topics
-	unknown             = -1
-	endless             = math.MaxInt64
+	fetchBytes   = 1 << 20 // Kafka sends the first batch whole, however large
+	fetchVersion = 12      // the last that names topics
+	unknown      = -1
+	endless      = math.MaxInt64
 )
 
 // Why a log does not continue what was read from it.

@@ -91,7 +91,7 @@ var errUndecodable = fmt.Errorf("a batch cannot be decoded%.0w", ErrRejected)
 func (l *lane) fetch(ctx context.Context, cursors []*cursor) (moved bool, err error) {
 	request := newFetchRequest(0)
 	for _, c := range cursors {
-		request.AddBlock(l.topic, c.ID, c.fetchOffset(), partitionFetchBytes, c.epoch)
+		request.AddBlock(l.topic, c.ID, c.fetchOffset(), fetchBytes, c.epoch)
 	}
 	asked := time.Now()
 	response, err := l.cluster.fetch(ctx, l.addr, request)

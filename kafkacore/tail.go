@@ -110,7 +110,7 @@ func (t *tail) request() *sarama.FetchRequest {
 		for _, c := range l.cursors {
 			if offset, asked := lowest[place{l.topic, c.ID}]; !asked || c.next < offset {
 				lowest[place{l.topic, c.ID}] = c.next
-				request.AddBlock(l.topic, c.ID, c.next, partitionFetchBytes, c.epoch)
+				request.AddBlock(l.topic, c.ID, c.next, fetchBytes, c.epoch)
 			}
 		}
 	}
