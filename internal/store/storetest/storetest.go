@@ -79,7 +79,7 @@ read -r _`
 func start(bin string) error {
 	args := []string{"sh", "-c", supervise, "sh", bin}
 	if os.Geteuid() == 0 { // PostgreSQL refuses to run as root
-		args = append([]string{"runuser", "-u", "nobody", "--"}, args...)
+		args = append([]string{"/usr/sbin/runuser", "-u", "nobody", "--"}, args...)
 	}
 	cmd := exec.Command(args[0], args[1:]...)
 	stdout, err := cmd.StdoutPipe()
